@@ -1,0 +1,69 @@
+"""Makes archives safe to write and to open."""
+
+import functools
+import gzip
+import os
+import pickle
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, pickle.UnpicklingError)
+
+
+@contextmanager
+def _open_tar(path: str, mode: str) -> Iterator[tarfile.TarFile]:
+    if mode == "r:gz":
+        with tarfile.open(path, "r:gz") as archive:
+            archive.extraction_filter = _plain_files_only
+            yield archive
+            # gzip checks its checksum only at the very end, which tarfile never reaches.
+            while archive.fileobj and archive.fileobj.read(1 << 20):
+                pass
+        return
+    partial = f"{path}.partial"
+    # Weights hardly compress, and trying takes a minute for BERT-base.
+    with tarfile.open(partial, "w:gz", compresslevel=0, dereference=True) as archive:
+        yield archive
+    os.replace(partial, path)
+
+
+def _plain_files_only(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    if not (member.isfile() or member.isdir()):
+        raise tarfile.TarError(f"{member.name!r} is not a plain file")
+    return tarfile.data_filter(member, folder)
+
+
+def make_safe(archival: Any) -> None:
+    """Write archives atomically, unpack them only inside their folder, and name damage."""
+    archival.tarfile = SimpleNamespace(open=_open_tar)
+    load = archival.load_archive
+
+    @functools.wraps(load)
+    def load_archive(archive_file: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return load(archive_file, *args, **kwargs)
+        except _DAMAGE as error:
+            cause = str(error).partition("\n")[0][:120]
+            raise archival.ConfigurationError(
+                f"{archive_file} is damaged or is not a model archive ({cause})"
+            ) from error
+
+    archival.load_archive = load_archive
+
+
+def refuse_foreign_types(registrable: Any) -> None:
+    """AllenNLP would call any class that an archive's config names, even `subprocess.Popen`."""
+    resolve = registrable.Registrable.resolve_class_name.__func__
+
+    def resolve_class_name(cls: type, name: str) -> Any:
+        found, constructor = resolve(cls, name)
+        is_registered = name in registrable.Registrable._registry[cls]
+        if not is_registered and not (isinstance(found, type) and issubclass(found, cls)):
+            raise registrable.ConfigurationError(f"{name} is not a {cls.__name__}")
+        return found, constructor
+
+    registrable.Registrable.resolve_class_name = classmethod(resolve_class_name)

@@ -1,0 +1,73 @@
+"""Better defaults for `allennlp train`, `predict` and `evaluate`.
+
+They are set here because AllenNLP parses its arguments before it loads plugins.
+"""
+
+import argparse
+import functools
+import itertools
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Command = Callable[[argparse.Namespace], Any]
+
+
+def adjust(commands: Any) -> None:
+    for name in ("train", "predict", "evaluate"):
+        _register_adjusted(commands.Subcommand, name)
+
+
+def _register_adjusted(registry: Any, name: str) -> None:
+    @registry.register(name, exist_ok=True)
+    class Adjusted(registry.by_name(name)):  # type: ignore[misc]
+        def add_subparser(self, parser: Any) -> argparse.ArgumentParser:
+            import torch
+
+            subparser = super().add_subparser(parser)
+            command = subparser.get_default("func")
+            if name == "train":
+                folder = subparser._option_string_actions["-s"]
+                folder.required = False
+                folder.help += " (default = a new folder under runs/)"
+                command = functools.partial(_train, command)
+            elif torch.cuda.is_available():
+                subparser.set_defaults(cuda_device=0)
+            subparser.set_defaults(func=functools.partial(_without_traceback, command))
+            return subparser
+
+
+def _train(train: Command, args: argparse.Namespace) -> None:
+    if args.serialization_dir is None:
+        args.serialization_dir = default_run_folder(args.param_path, args.recover or args.force)
+    folder = Path(args.serialization_dir)
+    started = {path.name for path in folder.glob("*")}
+    if args.recover and folder.is_dir() and started <= {"config.json"}:
+        # The run was killed while it wrote its config, so there is nothing to lose.
+        args.recover, args.force = False, True
+    train(args)
+    if not args.dry_run:
+        print(f"The trained model is {folder / 'model.tar.gz'}")
+
+
+def default_run_folder(config: str, reuse_latest: bool) -> str:
+    """runs/NAME, then runs/NAME-2 and so on, so that a run never overwrites an earlier one."""
+    latest = first = Path("runs", Path(config).stem)
+    numbered = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
+    for folder in itertools.chain([first], numbered):
+        if not folder.exists():
+            break
+        latest = folder
+    return str(latest if reuse_latest else folder)
+
+
+def _without_traceback(command: Command, args: argparse.Namespace) -> Any:
+    from allennlp.common.checks import ConfigurationError
+
+    from qfsum_plugin.errors import QfsumError, printable
+
+    try:
+        return command(args)
+    except (QfsumError, ConfigurationError, OSError) as error:
+        sys.exit(f"error: {printable(str(error))}")

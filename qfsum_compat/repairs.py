@@ -1,0 +1,107 @@
+"""What each AllenNLP module needs before or after it runs."""
+
+import builtins
+import functools
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+from qfsum_compat import archives, commands
+
+
+class Missing:
+    """Stands for a class of a library that is absent. It can be subclassed but not used."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise ImportError("this part of AllenNLP needs a library that is missing or has changed")
+
+
+class Library:
+    """One module's private view of a library, with its gaps filled."""
+
+    def __init__(self, real: ModuleType | None) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "AdamW":
+            return _adamw()
+        if name in ("ops", "boxes") and self._real is None:
+            return self
+        return getattr(self._real, name, Missing)
+
+
+def _adamw() -> type:
+    import torch
+
+    class AdamW(torch.optim.AdamW):
+        def __init__(self, *args: Any, correct_bias: bool = True, **kwargs: Any) -> None:
+            if not correct_bias:
+                raise ValueError("correct_bias=False was removed from transformers")
+            super().__init__(*args, **kwargs)
+
+    return AdamW
+
+
+def _import_with_gaps_filled(library: str, name: str, *args: Any, **kwargs: Any) -> Any:
+    if name.partition(".")[0] != library:
+        return builtins.__import__(name, *args, **kwargs)
+    try:
+        return Library(builtins.__import__(name, *args, **kwargs))
+    except (ImportError, RuntimeError):  # torchvision raises the latter beside a CPU torch.
+        return Library(None)
+
+
+def _repair_tokenizers(module: Any) -> None:
+    load = module.get_tokenizer
+
+    def get_tokenizer(model_name: str, **kwargs: Any) -> Any:
+        kwargs.pop("add_special_tokens", None)
+        tokenizer = load(model_name, **kwargs)
+        tokenizer.encode_plus = tokenizer.__call__
+        return tokenizer
+
+    module.get_tokenizer = get_tokenizer
+
+
+def _skip_default_plugins(module: Any) -> None:
+    # Importing all of allennlp_models needs a dozen more libraries and the network.
+    module.DEFAULT_PLUGINS = ()
+
+
+LIBRARY_WITH_GAPS = {
+    "allennlp.common.push_to_hf": "huggingface_hub",
+    "allennlp.data.image_loader": "torchvision",
+    "allennlp.modules.vision.grid_embedder": "torchvision",
+    "allennlp.modules.vision.region_detector": "torchvision",
+    "allennlp.nn.checkpoint.fairscale_checkpoint_wrapper": "fairscale",
+    "allennlp.nn.parallel.fairscale_fsdp_accelerator": "fairscale",
+    "allennlp.training.optimizers": "transformers",
+}
+AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
+    "allennlp.commands": commands.adjust,
+    "allennlp.common.cached_transformers": _repair_tokenizers,
+    "allennlp.common.plugins": _skip_default_plugins,
+    "allennlp.common.registrable": archives.refuse_foreign_types,
+    "allennlp.models.archival": archives.make_safe,
+}
+
+
+class RepairingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        if library := LIBRARY_WITH_GAPS.get(self.name):
+            # A private __import__ keeps stand-ins out of sys.modules, where others would probe.
+            private_import = functools.partial(_import_with_gaps_filled, library)
+            vars(module)["__builtins__"] = {**vars(builtins), "__import__": private_import}
+        super().exec_module(module)
+        if repair := AFTER_IMPORT.get(self.name):
+            repair(module)
+
+
+def repaired_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    if name not in LIBRARY_WITH_GAPS and name not in AFTER_IMPORT:
+        return None
+    spec = PathFinder.find_spec(name, path)
+    if spec and spec.origin:
+        spec.loader = RepairingLoader(name, spec.origin)
+    return spec

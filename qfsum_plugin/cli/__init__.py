@@ -1,0 +1,1 @@
+"""The `qfsum` command."""

@@ -1,0 +1,181 @@
+"""The `qfsum` command: its arguments. Each verb's module is imported only when it runs."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qfsum_plugin.errors import QfsumError, printable
+
+_DATA_HELP = "JSON Lines, CSV, Parquet, CNN/DailyMail stories or LCSTS"
+
+
+def _verb(verbs: Any, name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+    return verbs.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        epilog="examples:\n" + "\n".join(f"  {example}" for example in examples),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def _add_summarize(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "summarize",
+        "Pick the sentences that matter and answer a query.",
+        'qfsum summarize article.txt --query "who pays?" --sentences 2',
+        "cat article.txt | qfsum summarize --words 60",
+        "qfsum summarize articles.jsonl --output summaries.jsonl",
+        "qfsum summarize article.txt --format html --output article.html",
+    )
+    verb.add_argument(
+        "inputs", nargs="*", metavar="FILE", help=f"text, {_DATA_HELP} (default: standard input)"
+    )
+    verb.add_argument("-q", "--query", help="a question, topic or keywords, for records with none")
+    length = verb.add_mutually_exclusive_group()
+    length.add_argument("-n", "--sentences", type=int, help="how many (default: the model's own)")
+    length.add_argument("--words", type=int, help="a budget of words or Chinese characters")
+    length.add_argument("--ratio", type=float, help="a share of the sentences, such as 0.2")
+    verb.add_argument("--focus", type=float, help="from 0, salience only, to 1, relevance only")
+    verb.add_argument("-m", "--model", help="an export or an archive (default: the bundled model)")
+    verb.add_argument(
+        "--format", choices=("text", "jsonl", "html"), help="default: text for text, else jsonl"
+    )
+    verb.add_argument("-o", "--output", help="a file to write (default: standard output)")
+
+
+def _add_export(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "export",
+        "Turn a trained archive into a fast int8 folder, and check its scores.",
+        "qfsum export runs/dtm_title/model.tar.gz my_model",
+    )
+    verb.add_argument("archive", type=Path)
+    verb.add_argument("folder", type=Path)
+    verb.add_argument("--data", help="documents to check it on (default: the sample data)")
+
+
+def _add_corpus_options(verb: argparse.ArgumentParser) -> None:
+    verb.add_argument("data", help=_DATA_HELP)
+    verb.add_argument("--titles", help="a table of id, title and captions to join")
+    verb.add_argument(
+        "--min-rating", type=float, default=3, help="for rated LCSTS pairs (default: 3)"
+    )
+    verb.add_argument("--unit", choices=("sentence", "clause"), default="sentence")
+    verb.add_argument(
+        "--query-source",
+        choices=("query", "title", "caption"),
+        default="title",
+        help="what stands in for a missing query; 'query' for nothing (default: title)",
+    )
+    verb.add_argument("--oracle", choices=("paper", "bertsum"), default="bertsum")
+
+
+def _add_compare(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "compare",
+        "Score baselines and models, with intervals and paired tests.",
+        "qfsum compare test.jsonl runs/basic runs/dtm_title --against basic",
+        "qfsum compare test.jsonl bundled --sentences 2 --format json",
+    )
+    _add_corpus_options(verb)
+    verb.add_argument(
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help="'bundled', an export, an archive, or a run's folder for its best checkpoints' mean",
+    )
+    verb.add_argument("-n", "--sentences", type=int, help="default: the first model's own, or 3")
+    verb.add_argument(
+        "--against", default="lead", help="the system to test against (default: lead)"
+    )
+    verb.add_argument("--chinese", choices=("character", "word"), default="character")
+    verb.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto")
+    verb.add_argument("--format", choices=("table", "markdown", "json"), default="table")
+    verb.add_argument("--save", type=Path, help="also write the JSON here, for 'qfsum plot lambda'")
+    verb.add_argument("--seed", type=int, default=13)
+
+
+def _add_label(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "label",
+        "Write records with both oracle labels, and print the corpus statistics.",
+        "qfsum label stories/ labelled.jsonl.gz --titles titles.csv",
+    )
+    _add_corpus_options(verb)
+    verb.add_argument("output", type=Path)
+    verb.add_argument("--max-sentences", type=int, help="the most that the oracle takes")
+    verb.set_defaults(oracle="paper")
+
+
+def _add_plot(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "plot",
+        "Draw the paper's figures.",
+        "qfsum plot positions train.jsonl positions.png",
+        "qfsum plot lambda scores.json lambda.png",
+    )
+    figures = verb.add_subparsers(dest="figure", required=True)
+    positions = figures.add_parser("positions", help="where in a document the labels fall")
+    _add_corpus_options(positions)
+    positions.set_defaults(oracle="paper")
+    weights = figures.add_parser("lambda", help="the gain in ROUGE as λ varies")
+    weights.add_argument("scores", type=Path, help="from 'qfsum compare --save' on a sweep's runs")
+    for figure in (positions, weights):
+        figure.add_argument("image", type=Path, help="a .png, .svg or .pdf file")
+
+
+def _add_sweep(verbs: Any) -> None:
+    verb = _verb(
+        verbs,
+        "sweep",
+        "Train GTM or DTM at several λ, with one teacher. Run it again to resume.",
+        "qfsum sweep training_configs/dtm_title.jsonnet runs/sweep --weights 0 0.1 0.3 0.6",
+    )
+    verb.add_argument("config")
+    verb.add_argument("folder", type=Path)
+    verb.add_argument("--weights", type=float, nargs="+", required=True)
+
+
+def _add_init(verbs: Any) -> None:
+    verb = _verb(verbs, "init", "Copy the training configs and sample data here.", "qfsum init")
+    verb.add_argument("folder", type=Path, nargs="?", default=Path())
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="qfsum",
+        description="Query-focused extractive summaries of English and Chinese. "
+        "To train, use 'allennlp train'.",
+    )
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    for add in (_add_summarize, _add_export, _add_compare, _add_label, _add_plot, _add_sweep):
+        add(verbs)
+    _add_init(verbs)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        importlib.import_module(f"qfsum_plugin.cli.{args.verb}").run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (QfsumError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,192 @@
+"""Dataset readers for the extractor."""
+
+import dataclasses
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any, Optional, Union
+
+from allennlp.data import DatasetReader, Field, Instance
+
+from qfsum_plugin.corpora.corpus import Corpus
+from qfsum_plugin.corpora.record import Record, Row
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.documents import Document, Preparer
+from qfsum_plugin.extraction.labels import ExampleMaker, Labeller
+from qfsum_plugin.extraction.manifest import from_mapping
+from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
+from qfsum_plugin.extraction.store import ExampleStore, Maker, NumberedRows
+from qfsum_plugin.extraction.subwords import Subwords
+from qfsum_plugin.extraction.windows import Layout
+from qfsum_plugin.modules.pretrained import EncoderSource
+from qfsum_plugin.modules.sentence_embedder import SentenceEmbedder
+
+logger = logging.getLogger(__name__)
+
+
+class DocumentField(Field):
+    """A whole document. Batches are lists, which the model packs without padding."""
+
+    __slots__ = ("document",)
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+
+    def __len__(self) -> int:
+        return sum(self.document.windows.lengths)
+
+    def get_padding_lengths(self) -> dict[str, int]:
+        return {"num_tokens": len(self)}
+
+    def as_tensor(self, padding_lengths: dict[str, int]) -> Document:
+        return self.document
+
+    def batch_tensors(self, tensor_list: list[Document]) -> list[Document]:
+        return tensor_list
+
+    def human_readable_repr(self) -> list[str]:
+        return self.document.units
+
+
+class CachingReader(DatasetReader):
+    """Reads any supported format, and makes its examples once, into the cache.
+
+    # Parameters
+
+    encoder : The fields of `EncoderSource`. It supplies the tokenizer.
+    titles, min_rating, exclude : See `Corpus`.
+    skip_bad_records : Warn, with a count, instead of stopping.
+    """
+
+    make: Maker
+
+    def __init__(
+        self,
+        encoder: dict[str, Any],
+        titles: Optional[str] = None,
+        min_rating: Optional[float] = None,
+        exclude: Optional[str] = None,
+        skip_bad_records: bool = False,
+        max_instances: Optional[int] = None,
+        serialization_dir: Optional[str] = None,
+    ) -> None:
+        super().__init__(
+            max_instances=max_instances,
+            manual_distributed_sharding=True,
+            manual_multiprocess_sharding=True,
+            serialization_dir=serialization_dir,
+        )
+        self.subwords = Subwords.load(
+            from_mapping(EncoderSource, encoder).folder(serialization_dir)
+        )
+        self._corpus = Corpus("", titles, min_rating, exclude)
+        self._skip_bad_records = skip_bad_records
+
+    def open(self, file_path: Any) -> ExampleStore:
+        """All the examples, unsharded, for reading in any order."""
+        path = ",".join(map(str, file_path)) if isinstance(file_path, list) else str(file_path)
+        corpus = dataclasses.replace(self._corpus, path=path)
+        tokenizer = hashlib.sha256(ascii(self.subwords.__reduce__()[1]).encode()).hexdigest()
+        key = (corpus.fingerprint(), self.max_instances, tokenizer, self._settings())
+        store = ExampleStore.open(path, key, self._rows(corpus), self.make, self._skip_bad_records)
+        logger.info("Using %s: %d examples, %d tokens", path, len(store), store.sizes.sum())
+        return store
+
+    def _rows(self, corpus: Corpus) -> NumberedRows:
+        return itertools.islice(corpus.rows(), self.max_instances)
+
+    def _settings(self) -> object:
+        """All that changes the examples, apart from the data and the tokenizer."""
+        raise NotImplementedError
+
+    def to_instance(self, example: Any) -> Instance:
+        raise NotImplementedError
+
+    def _read(self, file_path: Any) -> Iterable[Instance]:
+        store = self.open(file_path)
+        return (self.to_instance(store[index]) for index in self.shard_iterable(range(len(store))))
+
+
+@DatasetReader.register("qfsum_records")
+class RecordReader(CachingReader):
+    """Registered as `qfsum_records`. Splits, tokenizes and labels users' own records.
+
+    # Parameters
+
+    layout : The fields of `Layout`.
+    unit : `sentence` or `clause`.
+    query_source : What stands in for a missing `query`: `title`, `caption`, or with `query`,
+        nothing.
+    labels : The fields of `Labeller`.
+    generated_queries : The fields of `QueryMix`, to make queries from the documents.
+    """
+
+    def __init__(
+        self,
+        layout: Optional[dict[str, Any]] = None,
+        unit: str = "sentence",
+        query_source: str = "query",
+        labels: Optional[dict[str, Any]] = None,
+        generated_queries: Optional[dict[str, Any]] = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.prepare = Preparer(self.subwords, from_mapping(Layout, layout), unit, query_source)
+        self._labeller = from_mapping(Labeller, labels)
+        self.make = ExampleMaker(self.prepare, self._labeller)
+        self._mix = None if generated_queries is None else from_mapping(QueryMix, generated_queries)
+
+    def _settings(self) -> object:
+        prepare = self.prepare
+        return prepare.layout, prepare.unit, prepare.query_source, self._labeller, self._mix
+
+    def _rows(self, corpus: Corpus) -> Iterator[tuple[int, Row]]:
+        all_rows = super()._rows
+        if self._mix:
+            embed = SentenceEmbedder(self._mix.topic_teacher) if self._mix.topic_teacher else None
+            writer = QueryWriter(self._mix, self.prepare.unit, embed)
+            yield from writer.rewrite(lambda: all_rows(corpus))
+            return
+        if self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
+            self._check_for_queries(all_rows(corpus), corpus.path)
+        yield from all_rows(corpus)
+
+    def _check_for_queries(self, rows: NumberedRows, path: str) -> None:
+        source = self.prepare.query_source
+        field = "title" if source == "title" else "captions"
+        has_documents = False
+        for _, row in rows:
+            if row.get("query") or row.get(field):
+                return
+            has_documents |= bool(row.get("document") and row.get("summary"))
+        if has_documents:  # Otherwise the records' own errors say more.
+            raise QfsumError(
+                f"the model takes its query from the {source}, but no record in {path} has "
+                f"'{field}' or 'query'. Add one of them to the records, or set the reader's "
+                "'titles' to a table with the columns id, title and captions"
+            )
+
+    def to_instance(self, example: Document) -> Instance:
+        return Instance({"documents": DocumentField(example)})
+
+    def text_to_instance(self, document: Union[str, list[str]], **fields: Any) -> Instance:
+        """`fields` are a record's others, such as `query`. A `summary` brings labels."""
+        record = Record.parse(Row({"document": document, **fields}))
+        return self.to_instance(self.make(record)[0][1] if record.summary else self.prepare(record))
+
+
+@DatasetReader.register("qfsum_cnn_dm")
+class CnnDailyMailReader(RecordReader):
+    """Registered as `qfsum_cnn_dm`. Triples of article, title or first caption, and highlights."""
+
+    def __init__(self, query_source: str = "title", **kwargs: Any) -> None:
+        super().__init__(query_source=query_source, **kwargs)
+
+
+@DatasetReader.register("qfsum_lcsts")
+class LcstsReader(RecordReader):
+    """Registered as `qfsum_lcsts`. By custom it leaves out the pairs rated below 3."""
+
+    def __init__(self, min_rating: Optional[float] = 3, **kwargs: Any) -> None:
+        super().__init__(min_rating=min_rating, **kwargs)

@@ -1,0 +1,88 @@
+"""A data set for training or evaluation: files, joined titles and filters."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from qfsum_plugin.corpora.reading import read_rows, split_archive_path, split_paths
+from qfsum_plugin.corpora.record import Row, number
+from qfsum_plugin.errors import QfsumError
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """
+    # Parameters
+
+    path : Any path that `read_rows` takes.
+    titles : A table of `id`, `title` and `captions`, joined to the records by id.
+    min_rating : Leave out records rated lower. Unrated ones stay.
+    exclude : Leave out records whose document is also in this data set.
+    """
+
+    path: str
+    titles: str | None = None
+    min_rating: float | None = None
+    exclude: str | None = None
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Each kept row, with its number in the data set."""
+        titles = _titles_by_id(self.titles) if self.titles else {}
+        excluded = set(map(_text_key, read_rows(self.exclude))) if self.exclude else set()
+        empty_stories = 0
+        for position, row in enumerate(read_rows(self.path), 1):
+            if row.where.endswith(".story") and row.get("document") == "":
+                empty_stories += 1  # The official corpus has over a hundred.
+            elif self._is_rated_well(row) and not (excluded and _text_key(row) in excluded):
+                for name, value in titles.get(str(row.id), {}).items():
+                    row[name] = row.get(name) or value
+                yield position, row
+        if empty_stories:
+            logger.warning("Left out %d stories of %s that have no text", empty_stories, self.path)
+
+    def _is_rated_well(self, row: Row) -> bool:
+        if self.min_rating is None or row.get("rating") in (None, ""):
+            return True
+        rating = number(row, "rating")
+        if math.isnan(rating):
+            row.problem = f"the rating must be a number, not {row['rating']!r:.60}"
+        return not rating < self.min_rating
+
+    def fingerprint(self) -> str:
+        """Changes whenever any row does, including the stories that a URL list points to."""
+        digest = hashlib.sha256(repr((self.min_rating, bool(self.titles))).encode())
+        for paths in filter(None, (self.path, self.titles, self.exclude)):
+            for path in split_paths(paths):
+                file, inner_folder = split_archive_path(path)
+                if Path(file).is_file() and not _points_elsewhere(path):
+                    with open(file, "rb") as content:
+                        digest.update(hashlib.file_digest(content, "sha256").digest())
+                    digest.update(repr((Path(file).suffixes, inner_folder)).encode())
+                else:
+                    for row in read_rows(path):
+                        digest.update(ascii(row).encode())
+            digest.update(b"\0")
+        return digest.hexdigest()
+
+
+def _points_elsewhere(path: str) -> bool:
+    first = next(read_rows(path, "id"), None) if not path.endswith((".csv", ".tsv")) else None
+    return first is not None and not first.where.startswith(split_archive_path(path)[0])
+
+
+def _text_key(row: Row) -> int:
+    return hash("".join(str(row.get("document")).split()))
+
+
+def _titles_by_id(path: str) -> dict[str, dict[str, object]]:
+    table = {}
+    for position, row in enumerate(read_rows(path, required_column="id"), 1):
+        if row.problem or row.id is None:
+            raise QfsumError(row.explain(position, row.problem or "'id' is missing"))
+        table[str(row.id)] = {name: row.get(name) for name in ("title", "captions")}
+    return table

@@ -1,0 +1,1 @@
+"""From records to token windows and labels, and from scores to a summary. No torch."""

@@ -1,0 +1,75 @@
+"""Salience and relevance labels for a document's units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qfsum_plugin.corpora.record import Record
+from qfsum_plugin.errors import check_choice
+from qfsum_plugin.extraction.documents import Document, Preparer
+from qfsum_plugin.text.oracle import OBJECTIVES, greedy_oracle, single_scores
+from qfsum_plugin.text.rouge import stemmed_tokens
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """
+    # Parameters
+
+    objective : `paper` (ROUGE-2 recall + F1) or `bertsum` (ROUGE-1 F1 + ROUGE-2 F1).
+    max_sentences : The most units that the oracle takes.
+    graded : The share of each label that comes from the unit's own ROUGE, beside the best
+        unit's. It credits near misses, which helps on small data. 0 gives the papers' labels.
+    """
+
+    objective: str = "paper"
+    max_sentences: int | None = None
+    graded: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_choice("objective", self.objective, OBJECTIVES)
+
+    def against(self, units: Sequence[Sequence[str]], reference: str) -> np.ndarray:
+        """One label for each tokenized unit."""
+        wanted = stemmed_tokens(reference)
+        labels = np.zeros(len(units), dtype=np.float32)
+        labels[greedy_oracle(units, wanted, self.objective, self.max_sentences)] = 1
+        if self.graded:
+            scores = np.array(single_scores(units, wanted))
+            labels += self.graded * ((scores / (scores.max() + 1e-9)) ** 2 - labels)
+        return labels
+
+    def label(
+        self, record: Record, units: Sequence[str], query: str
+    ) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Both labels for `units`, the record's first ones. Labels in the record come first."""
+        record.check_has_target()
+        tokens = list(map(stemmed_tokens, units))
+        salience = relevance = None
+        if record.salience_labels:
+            salience = np.array(record.salience_labels[: len(units)], dtype=np.float32)
+        elif record.summary:
+            salience = self.against(tokens, " ".join(record.summary))
+        if query and record.relevance_labels:
+            relevance = np.array(record.relevance_labels[: len(units)], dtype=np.float32)
+        elif record.annotations:
+            votes = [np.isin(range(len(units)), choice) for choice in record.annotations]
+            chosen = np.mean(votes, axis=0, dtype=np.float32)
+            # People's choices answer the query when there is one, and summarize otherwise.
+            salience, relevance = (salience, chosen) if query else (chosen, None)
+        elif query:
+            relevance = self.against(tokens, query)
+        return salience, relevance
+
+
+@dataclass(frozen=True)
+class ExampleMaker:
+    prepare: Preparer
+    labeller: Labeller
+
+    def __call__(self, record: Record) -> list[tuple[int, Document]]:
+        document = self.prepare(record)
+        read = document.units[: len(document.windows.spans)]
+        document.salience, document.relevance = self.labeller.label(record, read, document.query)
+        return [(sum(document.windows.lengths), document)]

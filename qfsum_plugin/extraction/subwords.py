@@ -1,0 +1,110 @@
+"""Text to token ids, with frequent words as single tokens when the encoder has them."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import Stemmer
+from tokenizers import Tokenizer
+
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.manifest import read_manifest
+from qfsum_plugin.text.words import STOP_WORDS, count_han, normalize, surface_words
+
+TOKENIZER = "tokenizer.json"
+NO_TERM = -1
+UNREADABLE = -2
+
+
+class Subwords:
+    """
+    # Parameters
+
+    definition : The content of a `tokenizer.json`.
+    special : The ids of `cls`, `sep`, `unk` and `mask`.
+    max_length : The longest input that the encoder takes.
+    words : Words that are one token each. Their ids follow the tokenizer's.
+    """
+
+    def __init__(
+        self, definition: str, special: dict[str, int], max_length: int, words: Sequence[str] = ()
+    ) -> None:
+        self.definition = definition
+        self.special = special
+        self.max_length = max_length
+        self.words = list(words)
+        self._tokenizer = Tokenizer.from_str(definition)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # A literal [SEP] is ordinary text.
+        self.base_size = self._tokenizer.get_vocab_size()
+        self.size = self.base_size + len(self.words)
+        self._word_ids = {word: index for index, word in enumerate(self.words, self.base_size)}
+        self.encode_word = functools.lru_cache(maxsize=1 << 17)(self._encode_word)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Subwords":
+        manifest = read_manifest(folder)
+        try:
+            return cls((folder / TOKENIZER).read_text(encoding="utf-8"), **manifest["subwords"])
+        except Exception as error:  # tokenizers raises a bare Exception.
+            raise QfsumError(f"the model's tokenizer is damaged ({error})") from error
+
+    def describe(self) -> dict[str, Any]:
+        return {"special": self.special, "max_length": self.max_length, "words": self.words}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Subwords, (self.definition, self.special, self.max_length, self.words)
+
+    def with_words(self, words: Sequence[str]) -> "Subwords":
+        return Subwords(self.definition, self.special, self.max_length, words)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        if self.words:
+            # Words are looked up after jieba: added tokens would match across word boundaries.
+            return [
+                list(itertools.chain.from_iterable(map(self.encode_word, surface_words(text))))
+                for text in texts
+            ]
+        clean = list(map(normalize, texts))
+        return [each.ids for each in self._tokenizer.encode_batch_fast(clean, False, False)]
+
+    def _encode_word(self, word: str) -> list[int]:
+        if word in self._word_ids:
+            return [self._word_ids[word]]
+        return self._tokenizer.encode(word, add_special_tokens=False).ids
+
+    @functools.cached_property
+    def ordinary_ids(self) -> list[int]:
+        """Every id that stands for text."""
+        reserved = {*self.special.values(), *self._tokenizer.get_added_tokens_decoder()}
+        return [
+            index
+            for index, token in enumerate(self._tokens())
+            if index not in reserved and not token.startswith("[unused")
+        ]
+
+    def _tokens(self) -> list[str]:
+        return [self._tokenizer.id_to_token(i) or "" for i in range(self.base_size)] + self.words
+
+    @functools.cached_property
+    def terms(self) -> np.ndarray:
+        """For each id, a number shared by tokens with the same stem.
+
+        It is `NO_TERM` for stop words and punctuation, and `UNREADABLE` for the unknown token
+        and the lone letters that a vocabulary spells a foreign script with.
+        """
+        tokens = [token.lstrip("#Ġ▁").lower() for token in self._tokens()]
+        stems = Stemmer.Stemmer("english", 0).stemWords(tokens)
+        first_with_stem: dict[str, int] = {}
+        terms = np.full(self.size, NO_TERM, dtype=np.int64)
+        for index, (token, stem) in enumerate(zip(tokens, stems, strict=True)):
+            if len(token) == 1 and not token.isascii() and token.isalpha() and not count_han(token):
+                terms[index] = UNREADABLE
+            elif token.isalnum() and token not in STOP_WORDS:
+                terms[index] = first_with_stem.setdefault(stem, index)
+        terms[self.special["unk"]] = UNREADABLE
+        return terms

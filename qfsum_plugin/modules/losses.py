@@ -1,0 +1,38 @@
+"""The losses of Basic, GTM and DTM, as one weighted sum."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The weight of each term. P is the salience score and l the teacher's relevance score.
+
+    # Parameters
+
+    salience : CE(salience label, P).
+    relevance : CE(relevance label, relevance score).
+    guide : CE(l, P), which is GTM's term.
+    distill : (l - P) squared, which is DTM's term.
+    """
+
+    salience: float = 1.0
+    relevance: float = 0.0
+    guide: float = 0.0
+    distill: float = 0.0
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """The loss summed over sentences.
+
+        `logits` has the columns salience and relevance, and `targets` has those and the
+        teacher's. A target that is NaN, such as for an empty query, adds nothing.
+        """
+        is_known, targets = ~targets.isnan(), targets.nan_to_num()
+        # shape: (units, 3). The teacher's column trains the salience head.
+        entropy = binary_cross_entropy_with_logits(logits[:, [0, 1, 0]], targets, reduction="none")
+        distance = (targets[:, 2] - logits[:, 0].sigmoid()) ** 2
+        weights = logits.new_tensor([self.salience, self.relevance, self.guide])
+        soft_loss = self.distill * (distance * is_known[:, 2]).sum()
+        return (entropy * is_known * weights).sum() + soft_loss

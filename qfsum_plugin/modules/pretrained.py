@@ -1,0 +1,198 @@
+"""Fetches an encoder once, and keeps what rebuilds it in a folder that goes into the archive."""
+
+import io
+import json
+import logging
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer, normalizers
+
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.manifest import MANIFEST, write_manifest
+from qfsum_plugin.extraction.subwords import TOKENIZER, Subwords
+from qfsum_plugin.files import atomic
+from qfsum_plugin.text.words import count_han
+
+ENCODER_FOLDER = "encoder"
+_CONFIG = "config.json"
+_WEIGHT_PREFIX = "encoder.transformer."
+_DROPOUTS = ("hidden_dropout_prob", "dropout")
+_ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
+# Passed explicitly, so that no config can name code to run.
+_BUILD = {"dtype": torch.float32, "attn_implementation": "sdpa", "trust_remote_code": False}
+
+
+@dataclass(frozen=True)
+class EncoderSource:
+    """
+    # Parameters
+
+    name : A Hugging Face name or folder, or a qfsum `model.tar.gz`.
+    layers : Keep only this many of the first layers.
+    dropout : Replaces the encoder's hidden dropout.
+    attention_dropout : Off by default, since it rules out fused attention on a CPU.
+    characters_from : Another BERT, whose Chinese characters join this one's vocabulary.
+    """
+
+    name: str = "google-bert/bert-base-uncased"
+    layers: int | None = None
+    dropout: float | None = None
+    attention_dropout: float = 0.0
+    characters_from: str | None = None
+
+    @property
+    def is_archive(self) -> bool:
+        return self.name.endswith(".tar.gz")
+
+    def folder(self, serialization_dir: str | None) -> Path:
+        """The run's or the unpacked archive's encoder folder, made on first use."""
+        run = Path(serialization_dir or tempfile.mkdtemp(prefix="qfsum-"))
+        folder = run / ENCODER_FOLDER
+        if not folder.exists() and not (run / "weights.th").exists():
+            try:
+                with atomic(folder) as partial:
+                    partial.mkdir()
+                    self._describe(partial)
+            except OSError:
+                if not folder.exists():  # Otherwise another rank was first.
+                    raise
+        return folder
+
+    def _describe(self, folder: Path) -> None:
+        if self.is_archive:
+            for name in (_CONFIG, TOKENIZER, MANIFEST):
+                with archive_member(self.name, f"{ENCODER_FOLDER}/{name}") as file:
+                    (folder / name).write_bytes(file.read())
+            config = fetch(transformers.AutoConfig, str(folder))
+        else:
+            config = fetch(transformers.AutoConfig, self.name)
+            self._describe_tokenizer(folder, config)
+        if self.layers:
+            config.num_hidden_layers = min(self.layers, config.num_hidden_layers)
+            if getattr(config, "layer_types", None):
+                config.layer_types = config.layer_types[: self.layers]
+        rates = dict.fromkeys(_DROPOUTS, self.dropout)
+        rates |= dict.fromkeys(_ATTENTION_DROPOUTS, self.attention_dropout)
+        config.update({k: v for k, v in rates.items() if v is not None and hasattr(config, k)})
+        config.save_pretrained(folder)
+
+    def _describe_tokenizer(self, folder: Path, config: Any) -> None:
+        wrapper = fetch(transformers.AutoTokenizer, self.name)
+        special = {n: getattr(wrapper, f"{n}_token_id") for n in ("cls", "sep", "unk", "mask")}
+        if None in special.values():
+            raise QfsumError(f"{self.name} is not BERT-like: it lacks [CLS], [SEP] or [MASK]")
+        tokenizer = wrapper.backend_tokenizer
+        if tokenizer.encode("A", add_special_tokens=False).ids == [special["unk"]]:
+            # bert-base-chinese has no capitals, and yet does not lower-case.
+            steps = filter(None, [tokenizer.normalizer, normalizers.Lowercase()])
+            tokenizer.normalizer = normalizers.Sequence(list(steps))
+        definition = json.loads(tokenizer.to_str())
+        if self.characters_from:
+            vocabulary = definition["model"]["vocab"]
+            for character in _chinese_characters(self.characters_from):
+                vocabulary.setdefault(character, len(vocabulary))
+        Tokenizer.from_str(json.dumps(definition)).save(str(folder / TOKENIZER), pretty=False)
+        max_length = config.max_position_embeddings - 2 * ("roberta" in config.model_type)
+        write_manifest(folder, {"subwords": {"special": special, "max_length": max_length}})
+
+    def build(self, folder: Path, subwords: Subwords, pretrained: bool) -> Any:
+        """The encoder, with an embedding for each of `subwords`' ids."""
+        config = fetch(transformers.AutoConfig, str(folder))
+        if pretrained and not self.is_archive:
+            model = fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+        else:
+            with transformers.initialization.no_init_weights():
+                model = transformers.AutoModel.from_config(config, **_BUILD)
+        if getattr(model, "pooler", None) is not None:
+            model.pooler = None  # It would get no gradient, which DDP refuses.
+        known = config.vocab_size
+        size = max(known, subwords.size)
+        if size > known:
+            model.resize_token_embeddings(size, mean_resizing=False)
+        if pretrained and self.is_archive:
+            known = self._load_archived_weights(model)
+        if pretrained:
+            self._start_new_embeddings(model.get_input_embeddings().weight.data, subwords, known)
+        return model.train()
+
+    def _load_archived_weights(self, model: Any) -> int:
+        """Returns how many word embeddings the archive had."""
+        saved = {
+            key.partition(_WEIGHT_PREFIX)[2]: value
+            for key, value in archived_weights(self.name).items()
+            if _WEIGHT_PREFIX in key
+        }
+        embeddings = model.get_input_embeddings().weight
+        known = 0
+        for key, value in model.state_dict(keep_vars=True).items():
+            value.data[: len(saved[key])] = saved[key]
+            known = len(saved[key]) if value is embeddings else known
+        return known
+
+    def _start_new_embeddings(self, table: torch.Tensor, subwords: Subwords, known: int) -> None:
+        if self.characters_from and not self.is_archive:
+            _borrow_characters(table, known, subwords, self.characters_from)
+        pieces = subwords.with_words([]).encode(subwords.words)
+        for index, ids in enumerate(pieces, subwords.base_size):
+            if index >= known or not self.is_archive:
+                table[index] = table[ids].mean(0)
+
+
+def fetch(kind: Any, name: str, **options: Any) -> Any:
+    transformers.logging.set_verbosity_error()  # Unused pretrained heads are expected.
+    transformers.logging.disable_progress_bar()
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    try:
+        return kind.from_pretrained(name, **{"trust_remote_code": False, **options})
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise QfsumError(f"cannot load the encoder {name!r}: {cause}") from error
+
+
+def _chinese_characters(name: str) -> dict[str, int]:
+    vocabulary = fetch(transformers.AutoTokenizer, name).get_vocab()
+    return {t: i for t, i in sorted(vocabulary.items()) if len(t) == 1 and count_han(t)}
+
+
+def _borrow_characters(table: torch.Tensor, known: int, subwords: Subwords, name: str) -> None:
+    """Fit the donor's embeddings into `table` by their principal components, at its scale."""
+    characters = _chinese_characters(name)
+    donor = fetch(transformers.AutoModel, name, **_BUILD).get_input_embeddings().weight.data
+    vectors = donor[list(characters.values())]
+    vectors = vectors - vectors.mean(0)
+    centre = table[:known].mean(0)
+    own = table[:known] - centre
+    rank = min(table.shape[1], donor.shape[1])
+    vectors = vectors @ _axes(vectors)[:rank].T @ _axes(own)[:rank]
+    ids = [each[0] for each in subwords.encode(list(characters))]
+    table[ids] = centre + vectors * (own.norm(dim=1).mean() / vectors.norm(dim=1).mean())
+
+
+def _axes(centred: torch.Tensor) -> torch.Tensor:
+    """The principal axes as rows, the widest first."""
+    return torch.linalg.eigh(centred.T @ centred).eigenvectors.T.flip(0)
+
+
+@contextmanager
+def archive_member(archive: str | Path, name: str) -> Iterator[IO[bytes]]:
+    try:
+        with tarfile.open(archive) as tar:
+            file = tar.extractfile(name)
+            if file is None:
+                raise KeyError(name)
+            yield file
+    except (tarfile.TarError, KeyError, EOFError) as error:
+        raise QfsumError(f"{archive} is damaged or is not a qfsum archive") from error
+
+
+def archived_weights(archive: str | Path) -> dict[str, torch.Tensor]:
+    with archive_member(archive, "weights.th") as file:
+        return torch.load(io.BytesIO(file.read()), map_location="cpu", weights_only=True)

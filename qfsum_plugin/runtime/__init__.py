@@ -1,0 +1,1 @@
+"""`Summarizer`, exports and the bundled model."""

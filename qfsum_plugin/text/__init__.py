@@ -1,0 +1,1 @@
+"""Sentences, clauses and words; ROUGE; the greedy oracle."""

@@ -1,0 +1,144 @@
+import random
+
+import numpy as np
+import pytest
+from conftest import FIXTURES
+
+from qfsum_plugin import QfsumError
+from qfsum_plugin.corpora.corpus import Corpus
+from qfsum_plugin.corpora.record import Record, Request, Row
+from qfsum_plugin.extraction.documents import Preparer
+from qfsum_plugin.extraction.labels import ExampleMaker, Labeller
+from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
+from qfsum_plugin.extraction.selection import Selector, choose, join
+from qfsum_plugin.extraction.windows import Layout, lay_out
+from qfsum_plugin.text.words import tokens
+
+
+def record(document, **fields):
+    return Record.parse(Row({"document": document, **fields}))
+
+
+def test_the_papers_layout(subwords):
+    cls, sep = subwords.special["cls"], subwords.special["sep"]
+    (who,), (rain,), (the, boat) = subwords.encode(["who", "rain", "the boat"])
+    windows = lay_out(["rain", "the boat"], "who", Layout(), subwords)
+    assert windows.tokens.tolist() == [
+        [cls, who, sep, cls, cls, rain, sep, cls, cls, the, boat, sep],
+        [0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0],
+        [0, 0, 0, 1, 2, 0, 0, 1, 2, 0, 0, 0],
+    ]
+    bertsum = lay_out(["rain", "the boat"], "who", Layout(markers=1, query_tokens=0), subwords)
+    assert bertsum.tokens[:2].tolist() == [[cls, rain, sep, cls, the, boat, sep], [0] * 3 + [1] * 4]
+
+
+def test_windows_hold_every_unit_once_and_each_repeats_the_query(subwords):
+    rng = random.Random(0)
+    (rain,), (who,) = subwords.encode(["rain", "who"])
+    for _ in range(100):
+        sizes = [rng.randint(0, 40) for _ in range(rng.randint(1, 20))]
+        layout = Layout(window_tokens=32, query_tokens=2, lexical=True)
+        windows = lay_out(["rain " * size for size in sizes], "who who who", layout, subwords)
+        found = []
+        for (ids, _, _), spans in windows:
+            assert len(ids) <= 32
+            assert list(ids).count(who) == 2
+            found += [list(ids[start:end]).count(rain) for start, end in spans]
+        assert found == [min(size, 25) for size in sizes]
+        assert np.isfinite(windows.features).all()
+
+
+def test_special_tokens_in_text_stay_text(subwords):
+    (ids,) = subwords.encode(["[SEP] [CLS] [MASK]"])
+    assert not {subwords.special[name] for name in ("sep", "cls", "mask")} & set(ids)
+
+
+def test_words_are_looked_up_after_jieba(subwords):
+    with_words = subwords.with_words(["中国", "国家"])
+    china, country = subwords.size, subwords.size + 1
+    (ids,) = with_words.encode(["其中国家"])
+    assert len(ids) == 3
+    assert ids[-1] == country
+    assert china not in ids
+
+
+def test_only_the_units_inside_the_cut_are_labelled_and_scored(subwords):
+    prepare = Preparer(subwords, Layout(window_tokens=12, query_tokens=0, whole_document=False))
+    units = ["the boat", "rain fell on the", "heavy rain fell"]
+    ((_, example),) = ExampleMaker(prepare, Labeller())(record(units, summary="heavy rain fell"))
+    assert example.salience.tolist() == [0, 1]
+    assert example.relevance is None
+    summary = Selector()(example, np.zeros((2, 2)), Request())
+    assert [(s.score, s.selected) for s in summary.sentences] == [(0.5, True)] * 2 + [(None, True)]
+
+
+def test_matches_are_marked_by_stem_and_rarity(subwords):
+    units = ["the boat fell", "the farms fell", "the rain fell", "the mud fell"]
+    windows = lay_out(units, "the farm fell", Layout(lexical=True), subwords.with_words(["farm"]))
+    assert windows.tokens[2, slice(*windows.spans[0])].tolist() == [1, 2, 0, 0, 3]
+    windows = lay_out(units, "the rain", Layout(lexical=True), subwords)
+    assert windows.tokens[2, slice(*windows.spans[2])].tolist() == [1, 2, 0, 5, 0]
+    assert windows.features[:, 12].tolist() == [0, 0, 1, 0]
+
+
+def test_unreadable_text_is_refused(subwords):
+    with pytest.raises(QfsumError, match="cannot read the document"):
+        lay_out(["สวัสดี ชาวโลก วันนี้ ฝนตก"], "", Layout(), subwords)
+
+
+def test_the_blend_is_geometric_and_needs_a_query_and_a_trained_head(subwords):
+    prepare = Preparer(subwords, Layout())
+    logits = np.log(np.array([[9, 1 / 9], [1, 1]]))  # Scores of 0.9, 0.1 and 0.5, 0.5.
+    select = Selector(num_sentences=1, focus=0.5, has_relevance=True)
+    asked = prepare(record(["rain", "boat"], query="who"))
+    summary = select(asked, logits, Request())
+    assert [s.score for s in summary.sentences] == pytest.approx([0.3, 0.5])
+    assert summary.summary == "boat"
+    assert select(asked, logits, Request(focus=0)).summary == "rain"
+    plain = select(prepare(record(["rain", "boat"])), logits, Request()).sentences[0]
+    assert (plain.score, plain.relevance) == (pytest.approx(0.9), None)
+    with pytest.raises(QfsumError, match="not trained"):
+        Selector()(asked, logits, Request(focus=0.5))
+
+
+UNITS = ["the old red barn", "The old red house", "a b", "The  old red barn", "c d e f g h"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "expected"),
+    [
+        (Request(num_sentences=2), {0, 2}),
+        (Request(num_sentences=4), {0, 1, 2, 4}),
+        (Request(num_sentences=9), {0, 1, 2, 4}),
+        (Request(max_words=11), {0, 2}),
+        (Request(max_words=3), {2}),
+        (Request(max_words=1), {0}),
+        (Request(ratio=0.6), {0, 2, 4}),
+        (Request(ratio=0.01), {0}),
+    ],
+)
+def test_blocking_and_lengths(request_, expected):
+    assert choose(UNITS, range(5), request_) == expected
+
+
+def test_chinese_is_blocked_and_joined_without_spaces():
+    units = ["地铁三号线下月通车。", "据悉地铁三号线很长。", "票价六元。"]
+    assert choose(units, range(3), Request(num_sentences=2)) == {0, 2}
+    assert (
+        join([units[0], units[2], "It is\ncheap."]) == "地铁三号线下月通车。票价六元。 It is cheap."
+    )
+
+
+@pytest.mark.parametrize("kind", ["keywords", "topic", "title", "question"])
+@pytest.mark.parametrize("data", ["news.train.jsonl", "lcsts.train.txt"])
+def test_generated_queries_are_repeatable_and_point_at_their_source(kind, data):
+    shares = dict.fromkeys(["none", "keywords", "topic", "title", "question"], 0) | {kind: 1}
+    writer = QueryWriter(QueryMix(**shares, copies=5), "sentence")
+    rows = [row for _, row in writer.rewrite(Corpus(str(FIXTURES / data)).rows)]
+    assert rows == [row for _, row in writer.rewrite(Corpus(str(FIXTURES / data)).rows)]
+    hits = [
+        bool(set(tokens(r.query)) & set(tokens(r.document[np.argmax(r.relevance_labels)])))
+        for r in map(Record.parse, rows)
+    ]
+    assert len(hits) == 40
+    assert sum(hits) >= 34

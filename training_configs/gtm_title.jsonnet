@@ -1,0 +1,4 @@
+// Guided training, with the title as the query.
+local qfsum = import 'qfsum.libsonnet';
+
+qfsum.extractor({ strategy: 'gtm' })

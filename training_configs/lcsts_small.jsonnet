@@ -1,0 +1,22 @@
+// The best Chinese recipe that we found for some 8,000 pairs on two CPU cores.
+local qfsum = import 'qfsum.libsonnet';
+
+qfsum.extractor(qfsum.lcsts {
+  unit: 'clause',
+  num_sentences: 2,
+  oracle_sentences: 3,
+  graded_labels: 0.5,
+
+  encoder_layers: 4,
+  encoder_dropout: 0,
+  lexical: true,
+  pool_tokens: true,
+  sentence_layers: 1,
+
+  passes: 1,
+  accumulation: 1,
+  batch_tokens: 2000,
+  decay: 'linear',
+  validations: 2,
+  keep_best: 1,
+})

@@ -1,0 +1,221 @@
+// Builds a whole AllenNLP config from a flat object of settings. docs/configs.md lists them.
+// QFSUM_SETTINGS, a JSON object, overrides any setting.
+local env(name, default) = if std.extVar(name) == '' then default else std.extVar(name);
+
+local defaults = {
+  // Data
+  reader: 'qfsum_cnn_dm',
+  train: 'fixtures/news.train.jsonl',
+  validation: 'fixtures/news.val.jsonl',
+  titles: null,
+  min_rating: null,
+  exclude: null,
+  skip_bad_records: false,
+  max_train_records: null,
+  max_validation_records: null,
+  unit: 'sentence',
+  query_source: 'title',
+  generated_queries: null,
+  oracle: 'paper',
+  oracle_sentences: null,
+  graded_labels: 0,
+
+  // Model
+  encoder: 'google-bert/bert-base-uncased',
+  encoder_layers: null,
+  encoder_dropout: null,
+  attention_dropout: 0,
+  characters_from: null,
+  markers: 2,
+  window_tokens: 512,
+  whole_document: true,
+  query_tokens: 12,
+  segments: 'alternating',
+  lexical: false,
+  pool_tokens: false,
+  sentence_layers: 2,
+  sentence_heads: 8,
+  sentence_feedforward: 2048,
+  sentence_dropout: 0.1,
+  precision: 'auto',
+
+  // Summaries
+  num_sentences: 3,
+  focus: 0,
+  length_penalty: 0,
+  block_trigrams: true,
+  chinese_rouge: 'character',
+
+  // Pre-training
+  masking: 'span',
+  geometric_p: 0.2,
+  word_tokens: 0,
+  min_word_count: 5,
+
+  // Training. The updates are for one stage; 2.5 passes reach the paper's 50,000 on its corpus.
+  strategy: 'single_stage',
+  teacher: null,
+  teacher_weight: null,
+  relevance_weight: 0,
+  passes: 2.5,
+  min_updates: 6,
+  max_updates: 50000,
+  validations: if std.startsWith(self.train, 'fixtures/') then 2 else 10,
+  validation_metric: '-loss',
+  keep_best: 3,
+  batch_tokens: 3000,
+  accumulation: 2,
+  warmup: 0.2,
+  decay: 'paper',
+  learning_rate: 1e-4,
+  head_learning_rate: 5e-4,
+  seed: 13,
+  devices: null,
+};
+
+local resolve(settings) =
+  local overrides = std.parseJson(env('QFSUM_SETTINGS', '{}'));
+  local unknown = std.setDiff(std.objectFields(settings + overrides), std.objectFields(defaults));
+  assert unknown == [] : 'unknown settings: ' + std.join(', ', unknown);
+  local own = defaults + settings + overrides;
+  local has_own_data = std.extVar('QFSUM_TRAIN') != '' || 'train' in overrides;
+  own {
+    train: env('QFSUM_TRAIN', own.train),
+    // The fixtures must never choose the best checkpoint of a real run.
+    validation: env('QFSUM_VALIDATION', if has_own_data && std.startsWith(own.validation + '', 'fixtures/') then null else own.validation),
+    encoder: env('QFSUM_ENCODER', own.encoder),
+    teacher: env('QFSUM_TEACHER', own.teacher),
+  };
+
+local encoder(s) = {
+  name: s.encoder,
+  layers: s.encoder_layers,
+  dropout: s.encoder_dropout,
+  attention_dropout: s.attention_dropout,
+  characters_from: s.characters_from,
+};
+
+local run(s, reader, model) =
+  local is_taught = s.strategy != 'single_stage';
+  local stages = if is_taught && s.teacher == null then 2 else 1;
+  local corpus = {
+    encoder: encoder(s),
+    titles: s.titles,
+    min_rating: s.min_rating,
+    skip_bad_records: s.skip_bad_records,
+  };
+  local loader = { type: 'qfsum_token_budget', max_tokens: s.batch_tokens };
+  std.prune({
+    random_seed: s.seed,
+    numpy_seed: s.seed,
+    pytorch_seed: s.seed,
+    train_data_path: s.train,
+    validation_data_path: s.validation,
+    dataset_reader: corpus { max_instances: s.max_train_records, exclude: s.exclude } + reader(true),
+    validation_dataset_reader: corpus { max_instances: s.max_validation_records } + reader(false),
+    vocabulary: { type: 'empty' },
+    model: { encoder: encoder(s), precision: s.precision } + model,
+    include_in_archive: ['encoder'],
+    data_loader: loader {
+      passes: s.passes,
+      min_updates: s.min_updates,
+      max_updates: s.max_updates,
+      validations: s.validations,
+      accumulation: s.accumulation,
+    },
+    validation_data_loader: loader,
+    distributed: { cuda_devices: s.devices },
+    trainer: {
+      num_epochs: stages * s.validations,
+      num_gradient_accumulation_steps: s.accumulation,
+      validation_metric: s.validation_metric,
+      grad_norm: 5.0,
+      optimizer: {
+        type: 'qfsum_fused_adam',
+        lr: s.head_learning_rate,
+        parameter_groups: [[['encoder\\.transformer\\.'], { lr: s.learning_rate }]],
+      },
+      learning_rate_scheduler: { type: 'qfsum_stagewise', stages: stages, warmup: s.warmup, decay: s.decay },
+      checkpointer: { type: 'qfsum_atomic', keep_most_recent_by_count: 1, save_every_num_seconds: 900 },
+      callbacks: [
+        { type: 'tensorboard', summary_interval: 10, should_log_parameter_statistics: false },
+        { type: 'qfsum_' + s.strategy, keep_best: s.keep_best }
+        + (if is_taught then { weight: s.teacher_weight, teacher: s.teacher } else {}),
+      ],
+      run_confidence_checks: false,
+    },
+  });
+
+{
+  extractor(settings)::
+    local s = resolve(settings);
+    local layout = {
+      [key]: s[key]
+      for key in ['markers', 'window_tokens', 'whole_document', 'query_tokens', 'segments', 'lexical']
+    };
+    run(
+      s,
+      function(is_training) {
+        type: s.reader,
+        layout: layout,
+        unit: s.unit,
+        query_source: s.query_source,
+        labels: { objective: s.oracle, max_sentences: s.oracle_sentences, graded: s.graded_labels },
+        // The validation reader also serves `evaluate`, which must score the queries as given.
+        generated_queries: if is_training then s.generated_queries,
+      },
+      {
+        type: 'qfsum_extractor',
+        layout: layout,
+        architecture: {
+          layers: s.sentence_layers,
+          heads: s.sentence_heads,
+          feedforward: s.sentence_feedforward,
+          dropout: s.sentence_dropout,
+          pool_tokens: s.pool_tokens,
+        },
+        objective: { relevance: s.relevance_weight },
+        selection: { [key]: s[key] for key in ['num_sentences', 'focus', 'length_penalty', 'block_trigrams'] },
+        metric: { type: 'qfsum_rouge', chinese: s.chinese_rouge },
+      }
+    ),
+
+  pretraining(settings)::
+    local s = resolve(settings);
+    run(
+      s,
+      function(is_training) {
+        type: 'qfsum_masked_text',
+        window_tokens: s.window_tokens,
+        token_indexer: {
+          type: 'qfsum_span_masking',
+          encoder: encoder(s),
+          strategy: s.masking,
+          geometric_p: s.geometric_p,
+          words_as_tokens: s.word_tokens > 0,
+          fixed: !is_training,
+        },
+      },
+      { type: 'qfsum_masked_lm', head: { type: 'qfsum_tied' } }
+    ) + if s.word_tokens == 0 then {} else {
+      datasets_for_vocab_creation: ['train'],
+      vocabulary: { max_vocab_size: { words: s.word_tokens }, min_count: { words: s.min_word_count } },
+    },
+
+  // What the Chinese configs share. Its paper validates every 1,000 of 100,000 updates.
+  lcsts:: {
+    reader: 'qfsum_lcsts',
+    train: 'fixtures/lcsts.train.txt',
+    validation: 'fixtures/lcsts.val.txt',
+    encoder: 'google-bert/bert-base-chinese',
+    query_source: 'query',
+    query_tokens: 0,
+    markers: 1,
+    num_sentences: 1,
+    oracle: 'bertsum',
+    oracle_sentences: 1,
+    max_updates: 100000,
+    warmup: 0.1,
+    validations: if std.startsWith(self.train, 'fixtures/') then 2 else 100,
+  },
+}
