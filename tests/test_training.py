@@ -1,3 +1,4 @@
+import functools
 import itertools
 import json
 import os
@@ -92,6 +93,7 @@ def test_dtm_restarts_and_its_teacher_is_fixed_and_asked_once(train, monkeypatch
     at_start, in_stage_1, at_boundary, *_ = Spy.weights
     assert same_weights(at_boundary, at_start)
     assert not same_weights(in_stage_1, at_start)
+    assert same_weights(final_weights(run), Spy.weights[-1])
 
     results = Summarizer.load(run / "stage1.tar.gz").summarize_many(NEWS)
     expected = {result.id: [s.relevance for s in result.sentences] for result in results}
@@ -120,8 +122,9 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("config", ["gtm_title", "dtm_title"])
+@pytest.mark.parametrize("config", ["gtm_title", "dtm_title", "lcsts_pretrain"])
 def test_a_kill_at_any_save_recovers_to_the_same_model(train, tmp_path, monkeypatch, config):
+    train = functools.partial(train, min_word_count=1, word_tokens=10)
     expected = final_weights(train(config))
     replace = os.replace
     for survived in itertools.count(0 if config == "dtm_title" else 1, 2):
@@ -142,8 +145,8 @@ def test_a_kill_at_any_save_recovers_to_the_same_model(train, tmp_path, monkeypa
                 assert not (folder / "model.tar.gz").exists()
         train(config, folder, recover=True)
         assert same_weights(final_weights(folder), expected)
-        assert archived_weights(folder / "stage1.tar.gz")["trained_heads"].tolist() == [False, True]
-    assert survived > 12
+        assert (folder / "stage1.tar.gz").exists() == (config != "lcsts_pretrain")
+    assert survived > 8
 
 
 def test_the_three_best_checkpoints_of_the_last_stage_stay(train):

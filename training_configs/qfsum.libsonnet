@@ -110,9 +110,10 @@ local run(s, reader, model) =
     numpy_seed: s.seed,
     pytorch_seed: s.seed,
     train_data_path: s.train,
-    validation_data_path: s.validation,
+    // The limit goes with the path, since `evaluate` shares the validation reader.
+    validation_data_path: if s.validation != null then { path: s.validation, max_records: s.max_validation_records },
     dataset_reader: corpus { max_instances: s.max_train_records, exclude: s.exclude } + reader(true),
-    validation_dataset_reader: corpus { max_instances: s.max_validation_records } + reader(false),
+    validation_dataset_reader: corpus + reader(false),
     vocabulary: { type: 'empty' },
     model: { encoder: encoder(s), precision: s.precision } + model,
     include_in_archive: ['encoder'],

@@ -80,7 +80,10 @@ class SingleStage(TrainerCallback):
         if is_primary:
             self._remove_displaced()  # Only now: the last checkpoint still counted on them.
         validation = get_train_and_validation_metrics(metrics)[1]
-        score = trainer._metric_tracker.combined_score(validation) if validation else epoch
+        if validation:
+            score = trainer._metric_tracker.combined_score(validation)
+        else:  # The latest weights count as the best.
+            score, trainer._metric_tracker._is_best_so_far = epoch, True
         entry = (score, f"epoch_{epoch}.th")
         self._best = sorted([*self._best, entry], key=lambda each: -each[0])[: self._keep_best]
         if is_primary and entry in self._best:

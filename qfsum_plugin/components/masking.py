@@ -58,6 +58,7 @@ class SpanMaskingIndexer(TokenIndexer):
         super().__init__()
         self._base = Subwords.load(from_mapping(EncoderSource, encoder).folder(serialization_dir))
         self._subwords = self._base
+        self._pieces = self._base.with_words([])  # A recovered run must count the same words.
         self._vocab: Optional[Vocabulary] = None
         self._mask = Masker(strategy, geometric_p)
         self._words_as_tokens = words_as_tokens
@@ -66,7 +67,7 @@ class SpanMaskingIndexer(TokenIndexer):
         self._worker_rngs: dict[str, random.Random] = {}
 
     def count_vocab_items(self, token: Token, counter: dict[str, Counter[str]]) -> None:
-        if self._words_as_tokens and len(self._base.encode_word(token.text)) > 1:
+        if self._words_as_tokens and len(self._pieces.encode_word(token.text)) > 1:
             counter[WORD_NAMESPACE][token.text] += 1
 
     def tokens_to_indices(self, tokens: list[Token], vocabulary: Vocabulary) -> dict[str, list]:
@@ -130,7 +131,7 @@ class MaskedTextReader(CachingReader):
         super().__init__(**kwargs)
         self._indexers = {"tokens": token_indexer}
         self._window_tokens = min(window_tokens, self.subwords.max_length)
-        self.make = PassageMaker(self.subwords, self._window_tokens)
+        self.make = PassageMaker(self.subwords.with_words([]), self._window_tokens)
 
     def _settings(self) -> object:
         return "passages", self._window_tokens

@@ -1,13 +1,12 @@
 """Dataset readers for the extractor."""
 
-import dataclasses
 import hashlib
-import itertools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from typing import Any, Optional, Union
 
 from allennlp.data import DatasetReader, Field, Instance
+from more_itertools import always_iterable
 
 from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.record import Record, Row
@@ -80,21 +79,25 @@ class CachingReader(DatasetReader):
         self.subwords = Subwords.load(
             from_mapping(EncoderSource, encoder).folder(serialization_dir)
         )
-        self._corpus = Corpus("", titles, min_rating, exclude)
+        self._corpus = Corpus("", titles, min_rating, exclude, max_instances)
         self._skip_bad_records = skip_bad_records
 
     def open(self, file_path: Any) -> ExampleStore:
-        """All the examples, unsharded, for reading in any order."""
-        path = ",".join(map(str, file_path)) if isinstance(file_path, list) else str(file_path)
-        corpus = dataclasses.replace(self._corpus, path=path)
+        """All the examples, unsharded, for reading in any order.
+
+        `file_path` is a path, a list of paths, or the fields of `Corpus` for this data alone.
+        """
+        fields = dict(file_path) if isinstance(file_path, Mapping) else {"path": file_path}
+        path = ",".join(map(str, always_iterable(fields["path"])))
+        corpus = from_mapping(Corpus, vars(self._corpus) | fields | {"path": path})
         tokenizer = hashlib.sha256(ascii(self.subwords.__reduce__()[1]).encode()).hexdigest()
-        key = (corpus.fingerprint(), self.max_instances, tokenizer, self._settings())
+        key = (corpus.fingerprint(), tokenizer, self._settings())
         store = ExampleStore.open(path, key, self._rows(corpus), self.make, self._skip_bad_records)
         logger.info("Using %s: %d examples, %d tokens", path, len(store), store.sizes.sum())
         return store
 
     def _rows(self, corpus: Corpus) -> NumberedRows:
-        return itertools.islice(corpus.rows(), self.max_instances)
+        return corpus.rows()
 
     def _settings(self) -> object:
         """All that changes the examples, apart from the data and the tokenizer."""
@@ -141,16 +144,15 @@ class RecordReader(CachingReader):
         prepare = self.prepare
         return prepare.layout, prepare.unit, prepare.query_source, self._labeller, self._mix
 
-    def _rows(self, corpus: Corpus) -> Iterator[tuple[int, Row]]:
-        all_rows = super()._rows
+    def _rows(self, corpus: Corpus) -> NumberedRows:
         if self._mix:
             embed = SentenceEmbedder(self._mix.topic_teacher) if self._mix.topic_teacher else None
             writer = QueryWriter(self._mix, self.prepare.unit, embed)
-            yield from writer.rewrite(lambda: all_rows(corpus))
+            yield from writer.rewrite(corpus.rows)
             return
         if self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
-            self._check_for_queries(all_rows(corpus), corpus.path)
-        yield from all_rows(corpus)
+            self._check_for_queries(corpus.rows(), corpus.path)
+        yield from corpus.rows()
 
     def _check_for_queries(self, rows: NumberedRows, path: str) -> None:
         source = self.prepare.query_source

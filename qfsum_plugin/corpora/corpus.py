@@ -1,13 +1,14 @@
 """A data set for training or evaluation: files, joined titles and filters."""
 
 import hashlib
+import itertools
 import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from qfsum_plugin.corpora.reading import read_rows, split_archive_path, split_paths
+from qfsum_plugin.corpora.reading import is_url_list, read_rows, split_archive_path, split_paths
 from qfsum_plugin.corpora.record import Row, number
 from qfsum_plugin.errors import QfsumError
 
@@ -23,15 +24,20 @@ class Corpus:
     titles : A table of `id`, `title` and `captions`, joined to the records by id.
     min_rating : Leave out records rated lower. Unrated ones stay.
     exclude : Leave out records whose document is also in this data set.
+    max_records : Take only the first ones.
     """
 
     path: str
     titles: str | None = None
     min_rating: float | None = None
     exclude: str | None = None
+    max_records: int | None = None
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each kept row, with its number in the data set."""
+        return itertools.islice(self._kept_rows(), self.max_records)
+
+    def _kept_rows(self) -> Iterator[tuple[int, Row]]:
         titles = _titles_by_id(self.titles) if self.titles else {}
         excluded = set(map(_text_key, read_rows(self.exclude))) if self.exclude else set()
         empty_stories = 0
@@ -55,11 +61,11 @@ class Corpus:
 
     def fingerprint(self) -> str:
         """Changes whenever any row does, including the stories that a URL list points to."""
-        digest = hashlib.sha256(repr((self.min_rating, bool(self.titles))).encode())
+        digest = hashlib.sha256(repr((self.min_rating, self.max_records, not self.titles)).encode())
         for paths in filter(None, (self.path, self.titles, self.exclude)):
             for path in split_paths(paths):
                 file, inner_folder = split_archive_path(path)
-                if Path(file).is_file() and not _points_elsewhere(path):
+                if Path(file).is_file() and not is_url_list(file):
                     with open(file, "rb") as content:
                         digest.update(hashlib.file_digest(content, "sha256").digest())
                     digest.update(repr((Path(file).suffixes, inner_folder)).encode())
@@ -68,11 +74,6 @@ class Corpus:
                         digest.update(ascii(row).encode())
             digest.update(b"\0")
         return digest.hexdigest()
-
-
-def _points_elsewhere(path: str) -> bool:
-    first = next(read_rows(path, "id"), None) if not path.endswith((".csv", ".tsv")) else None
-    return first is not None and not first.where.startswith(split_archive_path(path)[0])
 
 
 def _text_key(row: Row) -> int:

@@ -60,9 +60,17 @@ def _read_one(path: str, required_column: str) -> Iterable[Row]:
         return lcsts.read_pairs(lines, path)
     if lcsts.DOC_START.match(first):
         return lcsts.read_lcsts(lines, path)
-    if first and all(_URL.fullmatch(line) for line in head if line.strip()):
+    if _are_urls(head):
         return stories.read_url_list(lines, path)
     return [_plain_text(lines, path)]
+
+
+def _are_urls(lines: Iterable[str]) -> bool:
+    return {bool(_URL.fullmatch(line)) for line in lines if line.strip()} == {True}
+
+
+def is_url_list(path: str) -> bool:
+    return _are_urls(itertools.islice(read_lines(path), tables.HEADER_SEARCH_LINES))
 
 
 def _plain_text(lines: Iterable[str], path: str) -> Row:

@@ -19,7 +19,7 @@ QUERY_SOURCES = ("query", "title", "caption")
 
 # The names that public copies of CNN/DailyMail and LCSTS use.
 ALIASES = {
-    **dict.fromkeys(("article", "text", "short_text"), "document"),
+    **dict.fromkeys(("article", "text", "content", "short_text"), "document"),
     "highlights": "summary",
     "caption": "captions",
     "human_label": "rating",

@@ -14,6 +14,7 @@ from typing import IO, Any
 import torch
 import transformers
 from tokenizers import Tokenizer, normalizers
+from transformers.initialization import no_init_weights
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import MANIFEST, write_manifest
@@ -109,7 +110,7 @@ class EncoderSource:
         if pretrained and not self.is_archive:
             model = fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
         else:
-            with transformers.initialization.no_init_weights():
+            with no_init_weights():
                 model = transformers.AutoModel.from_config(config, **_BUILD)
         if getattr(model, "pooler", None) is not None:
             model.pooler = None  # It would get no gradient, which DDP refuses.

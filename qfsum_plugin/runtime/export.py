@@ -144,6 +144,8 @@ def _write_graph(module: nn.Module, inputs: dict[str, tuple[Tensor, int]], path:
 
 def _compare(original: Pipeline, exported: Pipeline, samples: Iterable[Row]) -> Agreement:
     rows = list(itertools.islice(samples, _CHECKED_DOCUMENTS))
+    for row in rows:
+        row["query"] = row.get("query") or row.get("title")  # So that relevance is checked too.
     results = zip(original.stream(rows, Request()), exported.stream(rows, Request()), strict=True)
     pairs = [(a, b) for a, b in results if isinstance(a, Summary) and isinstance(b, Summary)]
     if not pairs:
