@@ -8,7 +8,7 @@ from qfsum_plugin import QfsumError
 from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.extraction.documents import Preparer
-from qfsum_plugin.extraction.labels import ExampleMaker, Labeller
+from qfsum_plugin.extraction.labels import ExampleMaker, Labeller, token_labels
 from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
 from qfsum_plugin.extraction.selection import Selector, choose, join
 from qfsum_plugin.extraction.windows import Layout, lay_out
@@ -119,6 +119,27 @@ UNITS = ["the old red barn", "The old red house", "a b", "The  old red barn", "c
 )
 def test_blocking_and_lengths(request_, expected):
     assert choose(UNITS, range(5), request_) == expected
+
+
+def test_some_overlap_can_be_allowed():
+    assert choose(UNITS, range(5), Request(num_sentences=2), max_overlap=0.5) == {0, 1}
+    assert choose(UNITS, range(5), Request(num_sentences=2), max_overlap=0.4) == {0, 2}
+
+
+def test_a_target_length_is_only_the_default(subwords):
+    document = Preparer(subwords, Layout())(record(["a b c", "d e f g", "h i j k l"]))
+    logits = np.array([[3, 0], [2, 0], [1, 0]])
+    counts = [
+        len(Selector(target_words=n)(document, logits, Request()).selected) for n in (4, 6, 9, 10)
+    ]
+    assert counts == [1, 2, 2, 3]
+    assert len(Selector(target_words=4)(document, logits, Request(num_sentences=3)).selected) == 3
+
+
+def test_token_labels(subwords):
+    example = record(["rain fell", "the boat"], query="rain", summary="the rain fell")
+    labels = token_labels(Preparer(subwords, Layout(markers=1))(example), subwords)
+    np.testing.assert_equal(labels, [np.nan] * 4 + [1, 1, np.nan, np.nan, 0.5, 0, np.nan])
 
 
 def test_chinese_is_blocked_and_joined_without_spaces():

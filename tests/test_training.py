@@ -83,9 +83,9 @@ def test_dtm_restarts_and_its_teacher_is_fixed_and_asked_once(train, monkeypatch
     monkeypatch.setenv("QFSUM_CACHE", str(tmp_path))
     forward, scored = Extractor.forward, []
 
-    def counting(network, documents):
+    def counting(network, documents, *rest):
         scored.extend(documents if not network.training else [])
-        return forward(network, documents)
+        return forward(network, documents, *rest)
 
     monkeypatch.setattr(Extractor, "forward", counting)
     run = train("dtm_title", overrides=spied("dtm"), validation=None)

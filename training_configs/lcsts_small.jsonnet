@@ -4,15 +4,17 @@ local qfsum = import 'qfsum.libsonnet';
 qfsum.extractor(qfsum.lcsts {
   unit: 'clause',
   num_sentences: 2,
+  target_words: 21,
   oracle_sentences: 3,
   graded_labels: 0.5,
 
-  encoder_layers: 4,
+  encoder_layers: 6,
   encoder_dropout: 0,
   lexical: true,
   pool_tokens: true,
   sentence_layers: 1,
 
+  token_weight: 0.3,
   passes: 1,
   accumulation: 1,
   batch_tokens: 2000,

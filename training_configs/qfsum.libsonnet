@@ -41,9 +41,10 @@ local defaults = {
 
   // Summaries
   num_sentences: 3,
+  target_words: null,
   focus: 0,
   length_penalty: 0,
-  block_trigrams: true,
+  max_overlap: 0,
   chinese_rouge: 'character',
 
   // Pre-training
@@ -57,6 +58,7 @@ local defaults = {
   teacher: null,
   teacher_weight: null,
   relevance_weight: 0,
+  token_weight: 0,
   passes: 2.5,
   min_updates: 6,
   max_updates: 50000,
@@ -174,9 +176,10 @@ local run(s, reader, model) =
           feedforward: s.sentence_feedforward,
           dropout: s.sentence_dropout,
           pool_tokens: s.pool_tokens,
+          token_head: s.token_weight > 0,
         },
-        objective: { relevance: s.relevance_weight },
-        selection: { [key]: s[key] for key in ['num_sentences', 'focus', 'length_penalty', 'block_trigrams'] },
+        objective: { relevance: s.relevance_weight, tokens: s.token_weight },
+        selection: { [key]: s[key] for key in ['num_sentences', 'target_words', 'focus', 'length_penalty', 'max_overlap'] },
         metric: { type: 'qfsum_rouge', chinese: s.chinese_rouge },
       }
     ),

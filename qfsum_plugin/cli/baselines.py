@@ -19,7 +19,7 @@ from qfsum_plugin.text.words import STOP_WORDS, word_tokens
 def _best(item: Item, scores: Sequence[float], count: int) -> Collection[int]:
     ranking = np.argsort(np.negative(scores), kind="stable").tolist()
     request = item.record.request.over(Request(num_sentences=count))
-    return choose(item.units, ranking, request, block_trigrams=False)
+    return choose(item.units, ranking, request, max_overlap=1)
 
 
 def lead(item: Item, count: int) -> Collection[int]:

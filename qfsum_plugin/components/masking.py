@@ -75,7 +75,7 @@ class SpanMaskingIndexer(TokenIndexer):
             self._vocab, self._subwords = vocabulary, with_vocabulary_words(self._base, vocabulary)
         token_ids: list[int] = []
         segments: list[int] = []
-        sentences = []
+        sentences: list[list[int]] = []
         for _, sentence in itertools.groupby(tokens, lambda token: token.type_id):
             token_ids.append(self._subwords.special["cls"])
             bounds = [len(token_ids)]

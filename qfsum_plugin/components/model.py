@@ -14,6 +14,7 @@ from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.metric import RougeMetric
 from qfsum_plugin.corpora.record import Request
 from qfsum_plugin.extraction.documents import Document
+from qfsum_plugin.extraction.labels import token_labels
 from qfsum_plugin.extraction.manifest import from_mapping
 from qfsum_plugin.extraction.selection import Selector
 from qfsum_plugin.extraction.windows import Layout, Windows
@@ -74,8 +75,9 @@ class ExtractorModel(EncoderModel):
     def forward(self, documents: list[Document]) -> dict[str, Any]:
         """Gives a `loss` when there are labels, and a `prediction` list unless training."""
         windows = [document.windows for document in documents]
+        token_logits: list[torch.Tensor] = []
         with self.autocast():
-            logits = self.network(windows)  # shape: (units, 2)
+            logits = self.network(windows, token_logits)  # shape: (units, 2)
         output: dict[str, Any] = {}
         has_labels = any(d.salience is not None or d.relevance is not None for d in documents)
         if self.training:
@@ -85,7 +87,11 @@ class ExtractorModel(EncoderModel):
         if has_labels:
             objective = self.objective if selector.has_salience else Objective(0, 1)
             targets = torch.from_numpy(np.concatenate(list(map(_targets, documents))))
-            output["loss"] = objective(logits, targets.to(logits.device)) / len(documents)
+            loss = objective(logits, targets.to(logits.device))
+            if token_logits and self.training:
+                used = np.concatenate([token_labels(each, self.subwords) for each in documents])
+                loss += objective.token_loss(torch.cat(token_logits), logits.new_tensor(used))
+            output["loss"] = loss / len(documents)
         if not self.training:
             output["prediction"] = []
             for document, scores in zip(documents, _by_document(logits, windows), strict=True):

@@ -19,10 +19,12 @@ def parse_line(line: str, where: str = "") -> Row:
     try:
         # Joining files leaves byte-order marks in the middle.
         fields = json.loads(line.lstrip("\ufeff").strip(), strict=False)
-    except (ValueError, RecursionError) as error:
-        cause = f"{error.msg} at column {error.colno}" if hasattr(error, "colno") else error  # type: ignore[attr-defined]
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         problem = f"not valid JSON: {cause}; put one whole record on each line"
         return Row(where=where, problem=NOT_UTF8 if "\0" in line else problem)
+    except (ValueError, RecursionError):
+        return Row(where=where, problem="not valid JSON: nested too deeply, or a number is too long")
     if not isinstance(fields, dict):
         return Row(where=where, problem='each line must be one object, like {"document": "..."}')
     return Row(fields, where)

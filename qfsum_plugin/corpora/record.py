@@ -86,8 +86,12 @@ class Request:
         """Checked values, in the order of the fields."""
         return cls.parse(dict(zip(cls.__dataclass_fields__, values, strict=True)))
 
+    @property
+    def has_length(self) -> bool:
+        return bool(self.num_sentences or self.max_words or self.ratio)
+
     def over(self, default: "Request") -> "Request":
-        length = self if self.num_sentences or self.max_words or self.ratio else default
+        length = self if self.has_length else default
         focus = default.focus if self.focus is None else self.focus
         return Request(length.num_sentences, length.max_words, length.ratio, focus)
 

@@ -1,5 +1,6 @@
 """Salience and relevance labels for a document's units."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from qfsum_plugin.corpora.record import Record
 from qfsum_plugin.errors import check_choice
 from qfsum_plugin.extraction.documents import Document, Preparer
+from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.text.oracle import OBJECTIVES, greedy_oracle, single_scores
 from qfsum_plugin.text.rouge import stemmed_tokens
 
@@ -55,12 +57,29 @@ class Labeller:
             relevance = np.array(record.relevance_labels[: len(units)], dtype=np.float32)
         elif record.annotations:
             votes = [np.isin(range(len(units)), choice) for choice in record.annotations]
-            chosen = np.mean(votes, axis=0, dtype=np.float32)
+            chosen = np.array(votes, dtype=np.float32).mean(axis=0)
             # People's choices answer the query when there is one, and summarize otherwise.
             salience, relevance = (salience, chosen) if query else (chosen, None)
         elif query:
             relevance = self.against(tokens, query)
         return salience, relevance
+
+
+def token_labels(document: Document, subwords: Subwords) -> np.ndarray:
+    """Half for a token that the summary uses, and half more if it is in a shared bigram.
+
+    NaN for the markers and the query, and for everything when there is no summary.
+    """
+    (summary,) = subwords.encode([" ".join(document.record.summary)])
+    bigrams = set(itertools.pairwise(summary))
+    labels = []
+    for (ids, _, _), spans in document.windows:
+        starts_bigram = np.array([pair in bigrams for pair in itertools.pairwise(ids.tolist())])
+        in_bigram = np.append(starts_bigram, False) | np.append(False, starts_bigram)
+        is_text = ~np.isin(ids, list(subwords.special.values())) & bool(summary)
+        is_text[: spans[0, 0]] = False
+        labels.append(np.where(is_text, 0.5 * np.isin(ids, summary) + 0.5 * in_bigram, np.nan))
+    return np.concatenate(labels)
 
 
 @dataclass(frozen=True)

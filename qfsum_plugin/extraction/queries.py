@@ -22,7 +22,14 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 
 _QUESTION_OPENINGS = ("what", "who", "why", "how", "when", "where", "which", "what did", "how many")
 _CHINESE_QUESTION_ENDINGS = ("什么？", "是谁？", "为什么？", "多少？", "在哪里？", "怎么样？")
-_REQUESTS = ("what is said about {}?", "summarize the part about {}", "what happened with {}?")
+_REQUESTS = (
+    "what is said about {}?",
+    "summarize the part about {}",
+    "what happened with {}?",
+    "what did they think of {}?",
+    "tell me about {}",
+    "describe the discussion of {}",
+)
 _LEXICON_ROWS, _LEXICON_SIZES = 3000, {1: 4000, 2: 1500, 3: 1000}
 _TOPIC_NEIGHBOURS = 40
 # A cosine this far below the best sentence's makes a sentence 1/e as relevant.
@@ -150,7 +157,7 @@ class QueryWriter:
         elif kind == "title":
             draft.answered_by(record.title or draft.gist(answer), record.title or answer)
         elif kind == "question":
-            draft.answered_by(_question(draft, answer), answer)
+            draft.answered_by(*_question(draft, answer))
         elif self._lexicon and not is_chinese(answer):
             return draft
         else:
@@ -179,13 +186,16 @@ class QueryWriter:
             draft.finish(query, np.exp((cosines - cosines.max()) / _TOPIC_TEMPERATURE))
 
 
-def _question(draft: _Draft, answer: str) -> str:
+def _question(draft: _Draft, answer: str) -> tuple[str, str]:
+    """A question, and its answer: `answer` itself, or a passage for an open request."""
     rng = draft.rng
     if is_chinese(answer):
-        return draft.gist(answer) + rng.choice(_CHINESE_QUESTION_ENDINGS)
+        return draft.gist(answer) + rng.choice(_CHINESE_QUESTION_ENDINGS), answer
     if rng.random() < 0.4:
-        return rng.choice(_REQUESTS).format(" and ".join(draft.phrases(answer, rng.randint(1, 2))))
-    return f"{rng.choice(_QUESTION_OPENINGS)} {draft.gist(answer)}?"
+        return f"{rng.choice(_QUESTION_OPENINGS)} {draft.gist(answer)}?", answer
+    passage = draft.passage()
+    subject = " and ".join(draft.phrases(passage, rng.randint(1, 3)))
+    return rng.choice(_REQUESTS).format(subject), passage
 
 
 def _common_phrases(rows: Iterator[Row]) -> list[str]:

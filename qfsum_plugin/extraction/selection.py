@@ -57,16 +57,19 @@ class Selector:
     # Parameters
 
     num_sentences : The default length.
+    target_words : Replaces that default: take the best units until they come nearest this length.
     focus : The default weight of relevance against salience, from 0 to 1.
     length_penalty : Lowers the salience logit by this much for each e-fold of length.
-    block_trigrams : Pass over a unit that shares a trigram with a chosen one.
+    max_overlap : Pass over a unit if more than this share of its trigrams is already chosen.
+        0 is the papers' trigram blocking, and 1 turns it off.
     has_salience, has_relevance : Which heads were trained.
     """
 
     num_sentences: int = 3
+    target_words: int | None = None
     focus: float = 0.0
     length_penalty: float = 0.0
-    block_trigrams: bool = True
+    max_overlap: float = 0.0
     has_salience: bool = True
     has_relevance: bool = False
 
@@ -75,8 +78,7 @@ class Selector:
 
     def __call__(self, document: Document, logits: np.ndarray, request: Request) -> Summary:
         """`logits` has a row of salience and relevance for each unit that was read."""
-        default = Request(num_sentences=self.num_sentences, focus=self.focus)
-        request = document.record.request.over(request).over(default)
+        request = document.record.request.over(request).over(Request(focus=self.focus))
         logits = logits.astype(np.float64)
         tokens = np.diff(document.windows.spans)[:, 0]
         logits[:, 0] -= self.length_penalty * np.log(tokens / _TYPICAL_TOKENS)
@@ -87,7 +89,9 @@ class Selector:
 
         units = document.units
         ranking = [*np.argsort(-blend, kind="stable").tolist(), *range(len(logits), len(units))]
-        chosen = choose(units, ranking, request, self.block_trigrams)
+        if not request.has_length:
+            request = Request(num_sentences=self._default_count(units, ranking))
+        chosen = choose(units, ranking, request, self.max_overlap)
 
         def column(log_values: np.ndarray, is_trained: bool) -> list[float | None]:
             values = np.exp(log_values).tolist() if is_trained else []
@@ -96,6 +100,7 @@ class Selector:
         salience = column(log_scores[:, 0], self.has_salience)
         relevance = column(log_scores[:, 1], self.has_relevance and bool(document.query))
         scores = column(blend, True)
+        spans: Sequence[tuple[int | None, int | None]]
         spans = document.spans or [(None, None)] * len(units)
         sentences = [
             Sentence(i, units[i], *spans[i], salience[i], relevance[i], scores[i], i in chosen)
@@ -103,6 +108,12 @@ class Selector:
         ]
         summary = join(units[index] for index in sorted(chosen))
         return Summary(document.record.id, summary, sentences, document.query)
+
+    def _default_count(self, units: Sequence[str], ranking: Sequence[int]) -> int:
+        if not self.target_words:
+            return self.num_sentences
+        totals = np.cumsum([words.count_words(units[index]) for index in ranking])
+        return int(np.abs(totals - self.target_words).argmin()) + 1
 
     def _focus(self, request: Request, query: str) -> float:
         if not self.has_salience:
@@ -115,7 +126,7 @@ class Selector:
 
 
 def choose(
-    units: Sequence[str], ranking: Sequence[int], request: Request, block_trigrams: bool = True
+    units: Sequence[str], ranking: Sequence[int], request: Request, max_overlap: float = 0.0
 ) -> set[int]:
     """The best units that fit the length. Blocked ones fill in when too few others remain."""
     wanted = request.num_sentences or len(units)
@@ -125,7 +136,7 @@ def choose(
     chosen: set[int] = set()
     texts = {""}
     seen: set[tuple[str, ...]] = set()
-    for blocking in (block_trigrams, False):
+    for allowed in (max_overlap, 1):
         for index in ranking:
             if len(chosen) == wanted:
                 return chosen
@@ -136,7 +147,7 @@ def choose(
             tokens = words.tokens(text)
             shifts = range(_BLOCKING_ORDER[words.is_chinese(text)])
             ngrams = set(zip(*(tokens[shift:] for shift in shifts), strict=False))
-            if blocking and not seen.isdisjoint(ngrams):
+            if len(ngrams & seen) > allowed * len(ngrams):
                 continue
             chosen.add(index)
             texts.add(text)

@@ -16,12 +16,14 @@ class Objective:
     relevance : CE(relevance label, relevance score).
     guide : CE(l, P), which is GTM's term.
     distill : (l - P) squared, which is DTM's term.
+    tokens : CE of the token head, for each token.
     """
 
     salience: float = 1.0
     relevance: float = 0.0
     guide: float = 0.0
     distill: float = 0.0
+    tokens: float = 0.0
 
     def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The loss summed over sentences.
@@ -36,3 +38,7 @@ class Objective:
         weights = logits.new_tensor([self.salience, self.relevance, self.guide])
         soft_loss = self.distill * (distance * is_known[:, 2]).sum()
         return (entropy * is_known * weights).sum() + soft_loss
+
+    def token_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        entropy = binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
+        return self.tokens * (entropy * ~targets.isnan()).sum()

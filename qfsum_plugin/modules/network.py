@@ -30,6 +30,8 @@ class Architecture:
     layers, heads, feedforward, dropout : The sentence-level Transformer.
     pool_tokens : Add the mean of a sentence's tokens to its markers. A marker otherwise has to
         learn which tokens are its own, and that takes a large corpus.
+    token_head : Also predict which tokens the summary uses, a far denser signal than one label
+        a sentence. It serves training only.
     """
 
     layers: int = 2
@@ -37,6 +39,7 @@ class Architecture:
     feedforward: int = 2048
     dropout: float = 0.1
     pool_tokens: bool = False
+    token_head: bool = False
 
 
 class SentenceLayer(nn.Module):
@@ -82,6 +85,7 @@ class Extractor(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.heads = nn.Linear(width, 2)
         nn.init.constant_(self.heads.bias, -2.0)  # Few sentences are chosen.
+        self.token_head = nn.Linear(width, 1) if architecture.token_head else None
         self.evidence = None
         if layout.lexical:
             self.evidence = nn.Sequential(
@@ -89,13 +93,20 @@ class Extractor(nn.Module):
             )
 
     def read_markers(
-        self, tokens: Tensor, spans: Tensor, lengths: Lengths = None, unit_counts: Lengths = None
+        self,
+        tokens: Tensor,
+        spans: Tensor,
+        lengths: Lengths = None,
+        unit_counts: Lengths = None,
+        token_logits: list[Tensor] | None = None,
     ) -> Tensor:
         """The marker vectors of some windows, of shape (units * markers, width)."""
         token_ids, segments, roles = tokens[0], tokens[1], tokens[2]
         starts, ends = spans[:, :1], spans[:, 1:]
 
         def read(hidden: Tensor) -> Tensor:
+            if self.token_head and token_logits is not None:
+                token_logits.append(self.token_head(hidden).float().flatten())
             # shape: (units, markers, width)
             vectors = hidden[starts + torch.arange(self.markers, device=starts.device)]
             if self.pool_tokens:
@@ -128,8 +139,13 @@ class Extractor(nn.Module):
             logits = self.heads(self.norm(vectors.float())).reshape(-1, self.markers, 2)
         return torch.stack([logits[:, 0, 0], logits[:, -1, 1]], dim=1) + shortcut
 
-    def forward(self, documents: Sequence[Windows]) -> Tensor:
-        """The logits of all the documents' units, end to end."""
+    def forward(
+        self, documents: Sequence[Windows], token_logits: list[Tensor] | None = None
+    ) -> Tensor:
+        """The logits of all the documents' units, end to end.
+
+        The token head's logits are appended to `token_logits`, if it is given.
+        """
         device = self.position_table.device
 
         def tensor(parts: Sequence[np.ndarray], axis: int = 0) -> Tensor:
@@ -147,7 +163,8 @@ class Extractor(nn.Module):
             offsets = np.cumsum([0, *lengths[:-1]])
             shifted = tensor([each + offset for each, offset in zip(spans, offsets, strict=True)])
             counts = list(map(len, spans))
-            vectors.append(self.read_markers(tensor(tokens, 1).long(), shifted, lengths, counts))
+            packed = tensor(tokens, 1).long()
+            vectors.append(self.read_markers(packed, shifted, lengths, counts, token_logits))
         return self.score_markers(
             torch.cat(vectors),
             tensor([np.arange(len(document.spans)) for document in documents]),
