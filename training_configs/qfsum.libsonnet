@@ -1,4 +1,4 @@
-// Builds a whole AllenNLP config from a flat object of settings. docs/configs.md lists them.
+// Builds a whole AllenNLP config from a flat object of settings. docs/training.md lists them.
 // QFSUM_SETTINGS, a JSON object, overrides any setting.
 local env(name, default) = if std.extVar(name) == '' then default else std.extVar(name);
 
@@ -139,7 +139,12 @@ local run(s, reader, model) =
         parameter_groups: [[['encoder\\.transformer\\.'], { lr: s.learning_rate }]],
       },
       learning_rate_scheduler: { type: 'qfsum_stagewise', stages: stages, warmup: s.warmup, decay: s.decay },
-      checkpointer: { type: 'qfsum_atomic', keep_most_recent_by_count: 1, save_every_num_seconds: 900 },
+      checkpointer: {
+        type: 'qfsum_atomic',
+        keep_most_recent_by_count: 1,
+        // Ranks' clocks would disagree, so they save only at validations.
+        save_every_num_seconds: if s.devices == null then 900,
+      },
       callbacks: [
         { type: 'tensorboard', summary_interval: 10, should_log_parameter_statistics: false },
         { type: 'qfsum_' + s.strategy, keep_best: s.keep_best }

@@ -24,7 +24,9 @@ def parse_line(line: str, where: str = "") -> Row:
         problem = f"not valid JSON: {cause}; put one whole record on each line"
         return Row(where=where, problem=NOT_UTF8 if "\0" in line else problem)
     except (ValueError, RecursionError):
-        return Row(where=where, problem="not valid JSON: nested too deeply, or a number is too long")
+        return Row(
+            where=where, problem="not valid JSON: nested too deeply, or a number is too long"
+        )
     if not isinstance(fields, dict):
         return Row(where=where, problem='each line must be one object, like {"document": "..."}')
     return Row(fields, where)
