@@ -49,6 +49,14 @@ def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
     assert qfsum(*arguments)[1] == output
 
 
+def test_a_model_with_a_target_length_keeps_it(qfsum, train):
+    archive = train("lcsts_small", target_words=60) / "model.tar.gz"
+    data = str(FIXTURES / "lcsts.val.txt")
+    report = json.loads(qfsum("compare", data, archive, "--format", "json")[1])
+    expected = evaluate_from_archive(archive, data)["rouge1"]
+    assert report[archive.parent.name]["rouge1"] == pytest.approx(expected)
+
+
 def test_statistics_against_theory():
     values = np.tile([0.0, 20.0], 200)  # The standard error is 10 / sqrt(400).
     assert interval(values, seed=0) == pytest.approx([10 - 0.98, 10 + 0.98], abs=0.1)

@@ -50,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
         runs = []
         for pipeline in _pipelines(path, args.precision):
             count = count or pipeline.select.num_sentences
-            runs.append(list(progress(_score(pipeline, items, count, rouge), name, len(items))))
+            keeps_own_length = pipeline.select.target_words and not args.sentences
+            request = Request(num_sentences=None if keeps_own_length else count)
+            runs.append(list(progress(_score(pipeline, items, request, rouge), name, len(items))))
         scores[name] = [
             {key: statistics.fmean(run[key] for run in document) for key in document[0]}
             for document in zip(*runs, strict=True)
@@ -117,9 +119,9 @@ def _pipelines(path: Path, precision: str) -> Iterator[Pipeline]:
 
 
 def _score(
-    pipeline: Pipeline, items: list[Item], count: int, rouge: Rouge
+    pipeline: Pipeline, items: list[Item], request: Request, rouge: Rouge
 ) -> Iterator[dict[str, float]]:
-    results = pipeline.stream((item.row for item in items), Request(num_sentences=count))
+    results = pipeline.stream((item.row for item in items), request)
     for item, result in zip(items, results, strict=True):
         if isinstance(result, Failure):
             raise QfsumError(result.error)
