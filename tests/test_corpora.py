@@ -67,6 +67,17 @@ def test_every_form_gives_the_same_record(tmp_path, name, content):
     assert (str(record.id), record.document, record.summary) == ("7", DOCUMENT, SUMMARY)
 
 
+def test_pairs_with_no_header(tmp_path):
+    raw = '"大桥"通车\t"新大桥"今天正式通车，全长三公里。\n票价公布\t全程票价最高六元。\n'
+    quoted = raw.replace('"', '""').replace("\t", '"\t"').replace("\n", '"\n"')
+    first, second = records(saved(tmp_path, "a.tsv", raw))
+    assert (first.summary, first.document) == (['"大桥"通车'], '"新大桥"今天正式通车，全长三公里。')
+    assert records(saved(tmp_path, "b.tsv", f'"{quoted[:-1]}')) == [first, second]
+    swapped = "".join(f"{r.document}\t{r.summary[0]}\n" for r in (first, second))
+    with pytest.raises(QfsumError, match=r"line 1: .* the first column is the longer"):
+        records(saved(tmp_path, "c.tsv", swapped))
+
+
 def test_parquet(tmp_path):
     table = pyarrow.table({"id": ["7"], "article": [DOCUMENT], "highlights": ["\n".join(SUMMARY)]})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")

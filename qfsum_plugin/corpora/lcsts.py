@@ -1,13 +1,16 @@
 """LCSTS: the original files, which only look like XML, and headerless TSV copies."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from qfsum_plugin.corpora.record import MAX_DOCUMENT_LENGTH, NOT_UTF8, Row
 from qfsum_plugin.corpora.textfile import at_line
+from qfsum_plugin.errors import QfsumError
 
 DOC_START = re.compile(r"\s*<doc id=\"?([^>\"]*)\"?>")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+# Raw copies have bare quotation marks, which a CSV reader would run across lines.
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read_lcsts(lines: Iterable[str], path: str) -> Iterator[Row]:
@@ -44,12 +47,26 @@ def _parse_doc(text: str, where: str) -> Row:
     return Row(fields, where, "" if text.rstrip().endswith("</doc>") else "</doc> is missing")
 
 
+def _cells(line: str) -> list[str]:
+    cells = [cell.strip() for cell in line.rstrip().split("\t")]
+    return [m[1].replace('""', '"') if (m := _QUOTED_CELL.fullmatch(c)) else c for c in cells]
+
+
+def check_column_order(head: Sequence[str], path: str) -> None:
+    pairs = [cells for cells in map(_cells, head) if len(cells) > 1]
+    if len(pairs) > 1 and all(len(summary) > len(text) for summary, text, *_ in pairs):
+        raise QfsumError(
+            f"{at_line(path, 1)}: expected summary<TAB>text, but the first column is the longer; "
+            "add a header row that names the columns, such as document<TAB>summary"
+        )
+
+
 def read_pairs(lines: Iterable[str], path: str) -> Iterator[Row]:
     """`summary<TAB>text`, with the rating as an optional third cell."""
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        cells = [cell.strip() for cell in line.rstrip().split("\t")]
+        cells = _cells(line)
         where = at_line(path, number)
         if len(cells) == 2 or (len(cells) == 3 and cells[2].isdigit()):
             yield Row(dict(zip(("summary", "document", "rating"), cells, strict=False)), where)

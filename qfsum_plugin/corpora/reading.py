@@ -57,6 +57,7 @@ def _read_one(path: str, required_column: str) -> Iterable[Row]:
     if kind == ".csv" or (kind == ".tsv" and tables.find_header(head, required_column)):
         return tables.read_csv(lines, path, required_column)
     if kind == ".tsv":
+        lcsts.check_column_order(head, path)
         return lcsts.read_pairs(lines, path)
     if lcsts.DOC_START.match(first):
         return lcsts.read_lcsts(lines, path)

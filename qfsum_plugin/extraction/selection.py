@@ -103,8 +103,8 @@ class Selector:
         spans: Sequence[tuple[int | None, int | None]]
         spans = document.spans or [(None, None)] * len(units)
         sentences = [
-            Sentence(i, units[i], *spans[i], salience[i], relevance[i], scores[i], i in chosen)
-            for i in range(len(units))
+            Sentence(i, units[i], start, end, salience[i], relevance[i], scores[i], i in chosen)
+            for i, (start, end) in enumerate(spans)
         ]
         summary = join(units[index] for index in sorted(chosen))
         return Summary(document.record.id, summary, sentences, document.query)
