@@ -45,7 +45,7 @@ def test_it_fits_in_40_mb():
 def test_the_answer_at_the_end_of_100_000_words_is_found(bundled):
     rng = random.Random(0)
     sentences = [s.text for each in bundled.summarize_many(NEWS) for s in each.sentences]
-    filler = " ".join(rng.choices(sentences, k=8500))
+    filler = " ".join(rng.choices(sentences, k=9000))
     assert len(filler.split()) > 100_000
     answer = "The lighthouse key is kept by the harbour master."
     result = bundled.summarize(

@@ -92,13 +92,28 @@ def test_the_blend_is_geometric_and_needs_a_query_and_a_trained_head(subwords):
     select = Selector(num_sentences=1, focus=0.5, has_relevance=True)
     asked = prepare(record(["rain", "boat"], query="who"))
     summary = select(asked, logits, Request())
-    assert [s.score for s in summary.sentences] == pytest.approx([0.3, 0.5])
+    # The weights are 0.5 * 0.9 for salience and 0.5 for relevance.
+    expected = (0.9**0.45 * 0.1**0.5) ** (1 / 0.95)
+    assert [s.score for s in summary.sentences] == pytest.approx([expected, 0.5])
     assert summary.summary == "boat"
     assert select(asked, logits, Request(focus=0)).summary == "rain"
     plain = select(prepare(record(["rain", "boat"])), logits, Request()).sentences[0]
     assert (plain.score, plain.relevance) == (pytest.approx(0.9), None)
     with pytest.raises(QfsumError, match="not trained"):
         Selector()(asked, logits, Request(focus=0.5))
+
+
+def test_only_the_default_focus_grows_with_length(subwords):
+    asked = Preparer(subwords, Layout())(record(["rain"] * 120, query="who"))
+    logits = np.tile([1.0, -1.0], (120, 1))
+    growing = Selector(focus=0.2, focus_growth=0.5, has_relevance=True)
+
+    def score(select, **request):
+        return round(select(asked, logits, Request(**request)).sentences[0].score, 9)
+
+    # Four times the typical length doubles the odds, from 1:4 to 1:2.
+    assert score(growing) == score(growing, focus=1 / 3)
+    assert score(growing, focus=0.2) == score(Selector(focus=0.2, has_relevance=True))
 
 
 UNITS = ["the old red barn", "The old red house", "a b", "The  old red barn", "c d e f g h"]

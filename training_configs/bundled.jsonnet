@@ -24,7 +24,9 @@ qfsum.extractor({
   sentence_feedforward: 768,
 
   relevance_weight: 1,
-  focus: 0.5,
+  focus: 0.3,
+  focus_growth: 0.5,
+  length_penalty: 0.4,
   passes: 1,
   accumulation: 1,
   batch_tokens: 4000,

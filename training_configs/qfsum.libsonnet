@@ -43,6 +43,7 @@ local defaults = {
   num_sentences: 3,
   target_words: null,
   focus: 0,
+  focus_growth: 0,
   length_penalty: 0,
   max_overlap: 0,
   chinese_rouge: 'character',
@@ -184,7 +185,10 @@ local run(s, reader, model) =
           token_head: s.token_weight > 0,
         },
         objective: { relevance: s.relevance_weight, tokens: s.token_weight },
-        selection: { [key]: s[key] for key in ['num_sentences', 'target_words', 'focus', 'length_penalty', 'max_overlap'] },
+        selection: {
+          [key]: s[key]
+          for key in ['num_sentences', 'target_words', 'focus', 'focus_growth', 'length_penalty', 'max_overlap']
+        },
         metric: { type: 'qfsum_rouge', chinese: s.chinese_rouge },
       }
     ),

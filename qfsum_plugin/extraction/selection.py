@@ -14,6 +14,7 @@ from qfsum_plugin.text import words
 # Three Chinese words are about five characters.
 _BLOCKING_ORDER = {False: 3, True: 5}
 _TYPICAL_TOKENS = 30
+_TYPICAL_UNITS = 30
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Selector:
     num_sentences : The default length.
     target_words : Replaces that default: take the best units until they come nearest this length.
     focus : The default weight of relevance against salience, from 0 to 1.
+    focus_growth : The default's odds grow with this power of a long document's length, since
+        what matters in the whole then says ever less about the part that was asked for.
     length_penalty : Lowers the salience logit by this much for each e-fold of length.
     max_overlap : Pass over a unit if more than this share of its trigrams is already chosen.
         0 is the papers' trigram blocking, and 1 turns it off.
@@ -68,6 +71,7 @@ class Selector:
     num_sentences: int = 3
     target_words: int | None = None
     focus: float = 0.0
+    focus_growth: float = 0.0
     length_penalty: float = 0.0
     max_overlap: float = 0.0
     has_salience: bool = True
@@ -78,14 +82,20 @@ class Selector:
 
     def __call__(self, document: Document, logits: np.ndarray, request: Request) -> Summary:
         """`logits` has a row of salience and relevance for each unit that was read."""
-        request = document.record.request.over(request).over(Request(focus=self.focus))
+        default = Request(focus=self._default_focus(len(logits)))
+        request = document.record.request.over(request).over(default)
         logits = logits.astype(np.float64)
         tokens = np.diff(document.windows.spans)[:, 0]
         logits[:, 0] -= self.length_penalty * np.log(tokens / _TYPICAL_TOKENS)
         log_scores = -np.logaddexp(0, -logits)
         focus = self._focus(request, document.query)
-        # A geometric blend lets a sure answer win, and leaves a vague query to salience.
-        blend = log_scores @ (1 - focus, focus)
+        blend = log_scores[:, 0]
+        if focus:
+            # Salience counts as far as relevance is in doubt. So a sure answer wins, however
+            # minor it is, and a vague query is left to salience.
+            doubt = -np.expm1(log_scores[:, 1])
+            share = focus / (focus + (1 - focus) * doubt)
+            blend = (1 - share) * blend + share * log_scores[:, 1]
 
         units = document.units
         ranking = [*np.argsort(-blend, kind="stable").tolist(), *range(len(logits), len(units))]
@@ -114,6 +124,10 @@ class Selector:
             return self.num_sentences
         totals = np.cumsum([words.count_words(units[index]) for index in ranking])
         return int(np.abs(totals - self.target_words).argmin()) + 1
+
+    def _default_focus(self, count: int) -> float:
+        grown = self.focus * max(1, count / _TYPICAL_UNITS) ** self.focus_growth
+        return grown / (grown + (1 - self.focus))
 
     def _focus(self, request: Request, query: str) -> float:
         if not self.has_salience:
