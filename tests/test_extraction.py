@@ -10,7 +10,7 @@ from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.extraction.documents import Preparer
 from qfsum_plugin.extraction.labels import ExampleMaker, Labeller, token_labels
 from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
-from qfsum_plugin.extraction.selection import Selector, choose, join
+from qfsum_plugin.extraction.selection import Logits, Selector, choose, join
 from qfsum_plugin.extraction.windows import Layout, lay_out
 from qfsum_plugin.text.words import tokens
 
@@ -68,7 +68,7 @@ def test_only_the_units_inside_the_cut_are_labelled_and_scored(subwords):
     ((_, example),) = ExampleMaker(prepare, Labeller())(record(units, summary="heavy rain fell"))
     assert example.salience.tolist() == [0, 1]
     assert example.relevance is None
-    summary = Selector()(example, np.zeros((2, 2)), Request())
+    summary = Selector()(example, Logits(np.zeros((2, 2))), Request())
     assert [(s.score, s.selected) for s in summary.sentences] == [(0.5, True)] * 2 + [(None, True)]
 
 
@@ -88,7 +88,7 @@ def test_unreadable_text_is_refused(subwords):
 
 def test_the_blend_is_geometric_and_needs_a_query_and_a_trained_head(subwords):
     prepare = Preparer(subwords, Layout())
-    logits = np.log(np.array([[9, 1 / 9], [1, 1]]))  # Scores of 0.9, 0.1 and 0.5, 0.5.
+    logits = Logits(np.log([[9, 1 / 9], [1, 1]]))  # Scores of 0.9, 0.1 and 0.5, 0.5.
     select = Selector(num_sentences=1, focus=0.5, has_relevance=True)
     asked = prepare(record(["rain", "boat"], query="who"))
     summary = select(asked, logits, Request())
@@ -105,7 +105,7 @@ def test_the_blend_is_geometric_and_needs_a_query_and_a_trained_head(subwords):
 
 def test_only_the_default_focus_grows_with_length(subwords):
     asked = Preparer(subwords, Layout())(record(["rain"] * 120, query="who"))
-    logits = np.tile([1.0, -1.0], (120, 1))
+    logits = Logits(np.tile([1.0, -1.0], (120, 1)))
     growing = Selector(focus=0.2, focus_growth=0.5, has_relevance=True)
 
     def score(select, **request):
@@ -141,14 +141,19 @@ def test_some_overlap_can_be_allowed():
     assert choose(UNITS, range(5), Request(num_sentences=2), max_overlap=0.4) == {0, 2}
 
 
-def test_a_target_length_is_only_the_default(subwords):
-    document = Preparer(subwords, Layout())(record(["a b c", "d e f g", "h i j k l"]))
-    logits = np.array([[3, 0], [2, 0], [1, 0]])
-    counts = [
-        len(Selector(target_words=n)(document, logits, Request()).selected) for n in (4, 6, 9, 10)
-    ]
-    assert counts == [1, 2, 2, 3]
-    assert len(Selector(target_words=4)(document, logits, Request(num_sentences=3)).selected) == 3
+@pytest.mark.parametrize(("target", "expected"), [(1, [0]), (10, [0, 2])])
+def test_a_target_length_chooses_by_expected_rouge(subwords, target, expected):
+    layout = Layout(window_tokens=12, query_tokens=0)
+    document = Preparer(subwords, layout)(record(["rain fell", "rain rain", "the boat"]))
+    ids = document.windows.tokens[0]
+    (wanted,) = subwords.encode(["rain fell boat"])
+    assert (len(wanted), document.windows.lengths) == (3, [10, 5])
+    # The first unit matches 2 of 2 tokens, and the last adds 1 of 2:
+    # 2 / (2 + 1) > 3 / (4 + 1), but 2 / (2 + 10) < 3 / (4 + 10). The second adds nothing.
+    logits = Logits(np.array([[1, 0], [3, 0], [2, 0]]), np.where(np.isin(ids, wanted), 30.0, -30.0))
+    select = Selector(target_words=target)
+    assert [s.index for s in select(document, logits, Request()).selected] == expected
+    assert select(document, logits, Request(num_sentences=1)).summary == "rain rain"
 
 
 def test_token_labels(subwords):

@@ -49,10 +49,11 @@ def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
     assert qfsum(*arguments)[1] == output
 
 
-def test_a_model_with_a_target_length_keeps_it(qfsum, train):
+def test_a_model_with_a_target_length_keeps_it(qfsum, train, tmp_path):
     archive = train("lcsts_small", target_words=60) / "model.tar.gz"
     data = str(FIXTURES / "lcsts.val.txt")
-    report = json.loads(qfsum("compare", data, archive, "--format", "json")[1])
+    qfsum("compare", data, archive, "--save", tmp_path / "scores.json")
+    report = json.loads((tmp_path / "scores.json").read_text())
     expected = evaluate_from_archive(archive, data)["rouge1"]
     assert report[archive.parent.name]["rouge1"] == pytest.approx(expected)
 

@@ -16,6 +16,7 @@ from conftest import FIXTURES, read_jsonl
 from qfsum_plugin import QfsumError, Summarizer
 from qfsum_plugin.corpora.reading import read_rows
 from qfsum_plugin.corpora.record import Record
+from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.extraction.manifest import FORMAT_VERSION
 from qfsum_plugin.runtime import export
 
@@ -49,6 +50,17 @@ def test_an_export_agrees_with_its_archive(train, encoders, qfsum, tmp_path, kin
             scores(run, document), abs=0.03
         )
     assert "already exists" in qfsum("export", run / "model.tar.gz", tmp_path / "export")[2]
+
+
+def test_an_export_keeps_the_token_head(train, qfsum, tmp_path):
+    run = train("lcsts_small", target_words=60)
+    assert qfsum("export", run, tmp_path / "export")[0] == 0
+    pipelines = [Summarizer.load(path).pipeline for path in (run, tmp_path / "export")]
+    windows = pipelines[0].prepare(Record.parse(Row({"document": ARTICLE * 5}))).windows
+    original, exported = (pipeline.score([windows])[0].tokens for pipeline in pipelines)
+    assert len(windows.lengths) > 1
+    assert original.shape == (sum(windows.lengths),)
+    assert exported == pytest.approx(original, abs=0.1)
 
 
 def test_a_failed_export_leaves_nothing(dtm_run, qfsum, tmp_path, monkeypatch):

@@ -8,7 +8,6 @@ qfsum.extractor(qfsum.lcsts {
   oracle_sentences: 3,
   graded_labels: 0.5,
 
-  encoder_layers: 6,
   encoder_dropout: 0,
   lexical: true,
   pool_tokens: true,
@@ -19,6 +18,7 @@ qfsum.extractor(qfsum.lcsts {
   accumulation: 1,
   batch_tokens: 2000,
   decay: 'linear',
-  validations: 2,
+  learning_rate: 7e-5,
+  validations: 1,
   keep_best: 1,
 })

@@ -13,10 +13,11 @@ from allennlp.training.metrics import Metric
 from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.metric import RougeMetric
 from qfsum_plugin.corpora.record import Request
+from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.labels import token_labels
 from qfsum_plugin.extraction.manifest import from_mapping
-from qfsum_plugin.extraction.selection import Selector
+from qfsum_plugin.extraction.selection import Logits, Selector
 from qfsum_plugin.extraction.windows import Layout, Windows
 from qfsum_plugin.modules.losses import Objective
 from qfsum_plugin.modules.network import Architecture, Extractor
@@ -52,6 +53,8 @@ class ExtractorModel(EncoderModel):
         self._layout = from_mapping(Layout, layout)
         self._architecture = from_mapping(Architecture, architecture)
         self._selector = from_mapping(Selector, selection)
+        if self._selector.target_words and not self._architecture.token_head:
+            raise QfsumError("'target_words' needs the token head; set 'token_weight' above 0")
         self._metric = metric or RougeMetric()
         self._seed = torch.initial_seed()
         self.objective = from_mapping(Objective, objective)
@@ -94,7 +97,8 @@ class ExtractorModel(EncoderModel):
             output["loss"] = loss / len(documents)
         if not self.training:
             output["prediction"] = []
-            for document, scores in zip(documents, _by_document(logits, windows), strict=True):
+            outputs = _by_document(logits, token_logits, windows)
+            for document, scores in zip(documents, outputs, strict=True):
                 summary = selector(document, scores, Request())
                 output["prediction"].append(summary.to_json())
                 if has_labels:
@@ -104,10 +108,12 @@ class ExtractorModel(EncoderModel):
     @torch.no_grad()
     def score(
         self, windows: Sequence[Windows], network: Optional[Extractor] = None
-    ) -> list[np.ndarray]:
+    ) -> list[Logits]:
         """Each document's logits, from this model's network or a teacher's."""
+        token_logits: list[torch.Tensor] = []
         with self.autocast():
-            return _by_document((network or self.network)(windows), windows)
+            logits = (network or self.network)(windows, token_logits)
+        return _by_document(logits, token_logits, windows)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         return self._metric.get_metric(reset)
@@ -121,6 +127,14 @@ def _targets(document: Document) -> np.ndarray:
     return targets
 
 
-def _by_document(logits: torch.Tensor, windows: Sequence[Windows]) -> list[np.ndarray]:
-    ends = np.cumsum([len(each.spans) for each in windows])
-    return np.split(logits.detach().float().cpu().numpy(), ends[:-1])
+def _by_document(
+    logits: torch.Tensor, token_logits: list[torch.Tensor], windows: Sequence[Windows]
+) -> list[Logits]:
+    def split(values: torch.Tensor, sizes: list[int]) -> list[np.ndarray]:
+        return np.split(values.detach().float().cpu().numpy(), np.cumsum(sizes)[:-1])
+
+    units = split(logits, [len(each.spans) for each in windows])
+    if not token_logits:
+        return list(map(Logits, units))
+    tokens = split(torch.cat(token_logits), [sum(each.lengths) for each in windows])
+    return list(map(Logits, units, tokens))

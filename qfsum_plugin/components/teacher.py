@@ -67,7 +67,7 @@ def _score(
         windows = {index: each.windows for index, each in documents.items() if each.query}
         logits = model.score(list(windows.values()), teacher) if windows else []
         for index, values in zip(windows, logits, strict=True):
-            found[index] = np.exp(-np.logaddexp(0, -values[:, 1]))
+            found[index] = np.exp(-np.logaddexp(0, -values.units[:, 1]))
     for share in _gather(found):
         found.update(share)
     return [found.get(index, np.zeros(0, dtype=np.float32)) for index in range(len(loader.store))]

@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
-from qfsum_plugin.extraction.selection import Selector, Summary
+from qfsum_plugin.extraction.selection import Logits, Selector, Summary
 from qfsum_plugin.extraction.windows import Windows
 
-# Gives each document's logits, of shape (units, 2).
-Scorer = Callable[[Sequence[Windows]], list[np.ndarray]]
+Scorer = Callable[[Sequence[Windows]], list[Logits]]
 _BATCH_TOKENS = 30_000
 _BATCH_ROWS = 256
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qfsum_plugin.corpora.record import Request
 from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.coverage import best_cover
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.text import words
 
@@ -15,6 +16,13 @@ from qfsum_plugin.text import words
 _BLOCKING_ORDER = {False: 3, True: 5}
 _TYPICAL_TOKENS = 30
 _TYPICAL_UNITS = 30
+
+
+class Logits(NamedTuple):
+    """A model's output for one document."""
+
+    units: np.ndarray  # shape: (units that were read, 2), salience and relevance
+    tokens: np.ndarray | None = None  # shape: (tokens,), if there is a token head
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,8 @@ class Selector:
     # Parameters
 
     num_sentences : The default length.
-    target_words : Replaces that default: take the best units until they come nearest this length.
+    target_words : Replaces that default, for a model with a token head: take the units with the
+        best expected ROUGE against a summary of this length.
     focus : The default weight of relevance against salience, from 0 to 1.
     focus_growth : The default's odds grow with this power of a long document's length, since
         what matters in the whole then says ever less about the part that was asked for.
@@ -80,11 +89,10 @@ class Selector:
     def __post_init__(self) -> None:
         Request.parse({"num_sentences": self.num_sentences, "focus": self.focus})
 
-    def __call__(self, document: Document, logits: np.ndarray, request: Request) -> Summary:
-        """`logits` has a row of salience and relevance for each unit that was read."""
+    def __call__(self, document: Document, output: Logits, request: Request) -> Summary:
+        logits = output.units.astype(np.float64)
         default = Request(focus=self._default_focus(len(logits)))
         request = document.record.request.over(request).over(default)
-        logits = logits.astype(np.float64)
         tokens = np.diff(document.windows.spans)[:, 0]
         logits[:, 0] -= self.length_penalty * np.log(tokens / _TYPICAL_TOKENS)
         log_scores = -np.logaddexp(0, -logits)
@@ -99,9 +107,11 @@ class Selector:
 
         units = document.units
         ranking = [*np.argsort(-blend, kind="stable").tolist(), *range(len(logits), len(units))]
-        if not request.has_length:
-            request = Request(num_sentences=self._default_count(units, ranking))
-        chosen = choose(units, ranking, request, self.max_overlap)
+        chosen: set[int] = set()
+        if self.target_words and output.tokens is not None and not (request.has_length or focus):
+            chosen = best_cover(document.windows, output.tokens, self.target_words)
+        request = request.over(Request(num_sentences=self.num_sentences))
+        chosen = chosen or choose(units, ranking, request, self.max_overlap)
 
         def column(log_values: np.ndarray, is_trained: bool) -> list[float | None]:
             values = np.exp(log_values).tolist() if is_trained else []
@@ -118,12 +128,6 @@ class Selector:
         ]
         summary = join(units[index] for index in sorted(chosen))
         return Summary(document.record.id, summary, sentences, document.query)
-
-    def _default_count(self, units: Sequence[str], ranking: Sequence[int]) -> int:
-        if not self.target_words:
-            return self.num_sentences
-        totals = np.cumsum([words.count_words(units[index]) for index in ranking])
-        return int(np.abs(totals - self.target_words).argmin()) + 1
 
     def _default_focus(self, count: int) -> float:
         grown = self.focus * max(1, count / _TYPICAL_UNITS) ** self.focus_growth

@@ -31,7 +31,7 @@ class Architecture:
     pool_tokens : Add the mean of a sentence's tokens to its markers. A marker otherwise has to
         learn which tokens are its own, and that takes a large corpus.
     token_head : Also predict which tokens the summary uses, a far denser signal than one label
-        a sentence. It serves training only.
+        a sentence.
     """
 
     layers: int = 2

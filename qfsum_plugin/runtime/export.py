@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import itertools
 import logging
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Iterable
@@ -87,11 +88,11 @@ class _Int8Embedding(nn.Module):
 
 
 class _Method(nn.Module):
-    def __init__(self, network: Extractor, method: Callable[..., Tensor]) -> None:
+    def __init__(self, network: Extractor, method: Callable[..., object]) -> None:
         super().__init__()
         self.network, self.method = network, method
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor) -> object:
         return self.method(*inputs)
 
 
@@ -100,7 +101,13 @@ def _write_graphs(network: Extractor, folder: Path) -> None:
     transformer.set_input_embeddings(_Int8Embedding(transformer.get_input_embeddings().weight.data))
     tokens, spans = torch.zeros(3, 16, dtype=torch.long), torch.tensor([[0, 4], [5, 9], [10, 15]])
     window_inputs = {"tokens": (tokens, 1), "spans": (spans, 0)}
-    _write_graph(_Method(network, network.read_markers), window_inputs, folder / WINDOW_GRAPH)
+
+    def read_window(tokens: Tensor, spans: Tensor) -> tuple[Tensor, ...]:
+        token_logits: list[Tensor] = []
+        vectors = network.read_markers(tokens, spans, token_logits=token_logits)
+        return vectors, *token_logits
+
+    _write_graph(_Method(network, read_window), window_inputs, folder / WINDOW_GRAPH)
     sentence_inputs = {
         "vectors": (torch.zeros(3 * network.markers, network.encoder.width), 0),
         "positions": (torch.arange(3), 0),
@@ -126,7 +133,9 @@ def _write_graph(module: nn.Module, inputs: dict[str, tuple[Tensor, int]], path:
         )
     graph: Any = onnx.load(path)
     # The heads and the feature layers are small, and their errors go straight into the scores.
-    exact = [n.name for n in graph.graph.node if "/heads/" in n.name or "/evidence" in n.name]
+    exact = [
+        n.name for n in graph.graph.node if re.search("/heads/|/token_head/|/evidence", n.name)
+    ]
     logging.disable(logging.WARNING)  # The quantizer advises a step that suits other models.
     try:
         quantize_dynamic(

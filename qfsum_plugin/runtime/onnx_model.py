@@ -13,7 +13,7 @@ from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Preparer
 from qfsum_plugin.extraction.manifest import from_mapping, read_manifest
 from qfsum_plugin.extraction.pipeline import Pipeline
-from qfsum_plugin.extraction.selection import Selector
+from qfsum_plugin.extraction.selection import Logits, Selector
 from qfsum_plugin.extraction.subwords import TOKENIZER, Subwords
 from qfsum_plugin.extraction.windows import Layout, Windows
 
@@ -40,19 +40,22 @@ class OnnxScorer:
         self._takes_features = len(self._sentences.get_inputs()) == 3
         self._threads = threads or _usable_cores()
 
-    def __call__(self, documents: Sequence[Windows]) -> list[np.ndarray]:
+    def __call__(self, documents: Sequence[Windows]) -> list[Logits]:
         with ThreadPoolExecutor(self._threads) as pool:
             pending = [pool.map(self._read_window, document) for document in documents]
             return [
-                self._score(document, np.concatenate(list(vectors)))
-                for document, vectors in zip(documents, pending, strict=True)
+                self._score(document, *map(np.concatenate, zip(*outputs, strict=True)))
+                for document, outputs in zip(documents, pending, strict=True)
             ]
 
-    def _read_window(self, window: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    def _read_window(self, window: tuple[np.ndarray, np.ndarray]) -> list[np.ndarray]:
+        """The marker vectors, and the token head's logits if there is one."""
         tokens, spans = (each.astype(np.int64) for each in window)
-        return self._windows.run(None, {"tokens": tokens, "spans": spans})[0]
+        return self._windows.run(None, {"tokens": tokens, "spans": spans})
 
-    def _score(self, document: Windows, vectors: np.ndarray) -> np.ndarray:
+    def _score(
+        self, document: Windows, vectors: np.ndarray, tokens: np.ndarray | None = None
+    ) -> Logits:
         count = len(document.spans)
         vectors = vectors.reshape(count, -1, vectors.shape[1])
         logits = []
@@ -61,7 +64,7 @@ class OnnxScorer:
             if self._takes_features:
                 inputs["features"] = document.features[units].astype(np.float32)
             logits.append(self._sentences.run(None, inputs)[0])
-        return np.concatenate(logits)
+        return Logits(np.concatenate(logits), tokens)
 
 
 def _usable_cores() -> int:
