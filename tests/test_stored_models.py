@@ -15,7 +15,6 @@ from conftest import FIXTURES, read_jsonl
 
 from qfsum_plugin import QfsumError, Summarizer
 from qfsum_plugin.corpora.reading import read_rows
-from qfsum_plugin.corpora.record import Record
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.extraction.manifest import FORMAT_VERSION
 from qfsum_plugin.runtime import export
