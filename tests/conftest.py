@@ -1,8 +1,10 @@
 """Tiny encoders built on the spot, so that no test needs the network."""
 
 import json
+import logging
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -103,7 +105,9 @@ def train(settings_for, tmp_path_factory):
         variables = {"QFSUM_SETTINGS": settings_for(**settings)}
         path = ROOT / "training_configs" / f"{config}.jsonnet"
         params = Params.from_file(path, overrides, variables)
-        train_model(params, folder, recover, include_package=["qfsum_plugin"])
+        # Training adds a handler that would log into later tests' standard output.
+        with mock.patch.object(logging.getLogger(), "handlers", []):
+            train_model(params, folder, recover, include_package=["qfsum_plugin"])
         return folder
 
     return run
