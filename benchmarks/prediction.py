@@ -76,6 +76,8 @@ def exported(bench: Bench) -> Rows:
 def allennlp_commands(bench: Bench) -> Rows:
     from allennlp.commands import parse_args
 
+    import qfsum_plugin.components  # noqa: F401
+
     archive, count = str(bench.archive(MINILM)), 64
     baseline = _bertsum_rate(bench, MINILM, count)
     data, one = bench.write(bench.articles, count), bench.write(bench.articles, 1)

@@ -24,21 +24,28 @@ class _Overlap:
         self._matches = [list(filter(self._unmatched.__contains__, ngrams(s))) for s in sentences]
         self._sizes = [max(0, len(tokens) - order + 1) for tokens in sentences]
         self._hits = self._size = 0
-
-    def _gain(self, index: int) -> int:
-        matches = self._matches[index]
-        return sum([min(self._unmatched[gram], matches.count(gram)) for gram in set(matches)])
+        # For each n-gram, how often each sentence has it. A choice changes only those gains.
+        self._uses: dict[Hashable, dict[int, int]] = {gram: {} for gram in self._unmatched}
+        self._gains = [0] * len(sentences)
+        for index, matches in enumerate(self._matches):
+            for gram in matches:
+                count = self._uses[gram][index] = self._uses[gram].get(index, 0) + 1
+                self._gains[index] += count <= self._unmatched[gram]
 
     def f1_and_recall_with(self, index: int) -> tuple[float, float]:
-        hits = self._hits + self._gain(index)
+        hits = self._hits + self._gains[index]
         if not hits:
             return 0.0, 0.0
         return 2 * hits / (self._size + self._sizes[index] + self._wanted), hits / self._wanted
 
     def add(self, index: int) -> None:
-        self._hits += self._gain(index)
+        self._hits += self._gains[index]
         self._size += self._sizes[index]
-        self._unmatched -= Counter(self._matches[index])
+        for gram in self._matches[index]:
+            if left := self._unmatched[gram]:
+                self._unmatched[gram] -= 1
+                for other, count in self._uses[gram].items():
+                    self._gains[other] -= count >= left
 
 
 def greedy_oracle(
