@@ -78,7 +78,7 @@ def allennlp_commands(bench: Bench) -> Rows:
 
     import qfsum_plugin.components  # noqa: F401
 
-    archive, count = str(bench.archive(MINILM)), 64
+    archive, count = str(bench.archive(MINILM)), 48
     baseline = _bertsum_rate(bench, MINILM, count)
     data, one = bench.write(bench.articles, count), bench.write(bench.articles, 1)
     quiet = ["--silent", "--output-file", str(bench.scratch / "out.jsonl")]
@@ -93,10 +93,10 @@ def allennlp_commands(bench: Bench) -> Rows:
 
     for verb, flags in (("predict", quiet), ("evaluate", [])):
         loading = min(run(verb, archive, one, *flags) for _ in range(2))
-        default, *others = (
-            (count - 1) / (run(verb, archive, data, *flags, *size) - loading)
-            for size in ([], *(["--batch-size", n] for n in ("2", "8", "64")))
-        )
+        sizes = [[], *(["--batch-size", n] for n in ("2", "8", "64"))]
+        # The better of two rounds, since the first run also fills the cache.
+        rounds = [[run(verb, archive, data, *flags, *size) for size in sizes] for _ in range(2)]
+        default, *others = ((count - 1) / (elapsed - loading) for elapsed in map(min, *rounds))
         work = f"`allennlp {verb}` on MiniLM, loaded, against"
         yield speed(f"{work} its best batch size", default, max(others), "documents/s")
         yield speed(f"{work} BERTSUM on MiniLM", default, baseline, "documents/s")

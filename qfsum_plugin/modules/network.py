@@ -20,6 +20,8 @@ from qfsum_plugin.modules.encoder import PackedEncoder
 _POSITIONS = 128
 # The encoder takes this many tokens at a time, which bounds memory on any document.
 _CHUNK_TOKENS = {"cpu": 4096, "cuda": 32768}
+# With no gradients to sum, a CPU does best on a chunk that stays in its cache.
+_PREDICTION_CHUNK_TOKENS = _CHUNK_TOKENS | {"cpu": 1024}
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ class Extractor(nn.Module):
         vectors = []
         for chunk in constrained_batches(
             (window for document in documents for window in document),
-            _CHUNK_TOKENS[device.type],
+            (_CHUNK_TOKENS if self.training else _PREDICTION_CHUNK_TOKENS)[device.type],
             get_len=lambda window: window[0].shape[1],
             strict=False,
         ):
