@@ -3,7 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 export QFSUM_ENCODER="${QFSUM_ENCODER:-sentence-transformers/all-MiniLM-L6-v2}"
-export ALLENNLP_LOG_LEVEL=ERROR
+export ALLENNLP_LOG_LEVEL=ERROR TQDM_DISABLE=1 PYTHONWARNINGS=ignore::FutureWarning
 run=runs/demo
 plugin=(--include-package qfsum_plugin)
 
