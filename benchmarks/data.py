@@ -13,7 +13,7 @@ def reading(bench: Bench) -> Rows:
 
     from qfsum_plugin.components.readers import CnnDailyMailReader
 
-    count = 4500
+    count = 12_000
     data = bench.write(
         [r | {"title": r.get("title") or r["summary"][0]} for r in bench.articles], count
     )
@@ -22,7 +22,7 @@ def reading(bench: Bench) -> Rows:
     )
     first, second = (seconds(lambda: reader.open(data)) for _ in range(2))
     yield (
-        "Reading, splitting, tokenizing and both oracles",
+        f"Reading, splitting, tokenizing and both oracles, {count:,} articles",
         f"{count / first:.0f} articles/s",
         "",
         "",
