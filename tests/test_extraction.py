@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 from conftest import FIXTURES
+from tokenizers import Tokenizer
 
 from qfsum_plugin import QfsumError
 from qfsum_plugin.corpora.corpus import Corpus
@@ -183,3 +184,27 @@ def test_generated_queries_are_repeatable_and_point_at_their_source(kind, data):
     ]
     assert len(hits) == 40
     assert sum(hits) >= 34
+
+
+def test_remembered_words_give_the_tokenizers_own_ids(subwords, monkeypatch):
+    monkeypatch.setattr("qfsum_plugin.extraction.subwords._REMEMBERED_CHARACTERS", 200)
+    plain, rng = Tokenizer.from_str(subwords.definition), random.Random(0)
+    pieces = [
+        "rain",
+        "The",
+        "boats",
+        " ",
+        " ",
+        ",",
+        "'s",
+        "é",
+        "\u0301",
+        "地铁",
+        "\x01",
+        "1.5",
+        "😀",
+    ]
+    for _ in range(100):
+        texts = [" ".join("".join(rng.choices(pieces, k=12)).split()) for _ in range(3)]
+        expected = [plain.encode(text, add_special_tokens=False).ids for text in texts]
+        assert subwords.encode(texts) == expected

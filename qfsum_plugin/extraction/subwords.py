@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import Stemmer
 from tokenizers import Tokenizer
+from tokenizers.pre_tokenizers import BertPreTokenizer
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import read_manifest
@@ -17,6 +18,7 @@ from qfsum_plugin.text.words import STOP_WORDS, count_han, normalize, surface_wo
 TOKENIZER = "tokenizer.json"
 NO_TERM = -1
 UNREADABLE = -2
+_REMEMBERED_CHARACTERS = 500_000
 
 
 class Subwords:
@@ -44,6 +46,8 @@ class Subwords:
         self.size = self.base_size + len(self.words)
         self._word_ids = {word: index for index, word in enumerate(self.words, self.base_size)}
         self.encode_word = functools.lru_cache(maxsize=1 << 17)(self._encode_word)
+        self._known: dict[str, list[int]] = {}
+        self._known_characters = 0
 
     @classmethod
     def load(cls, folder: Path) -> "Subwords":
@@ -70,7 +74,19 @@ class Subwords:
                 for text in texts
             ]
         clean = list(map(normalize, texts))
-        return [each.ids for each in self._tokenizer.encode_batch_fast(clean, False, False)]
+        if not isinstance(self._tokenizer.pre_tokenizer, BertPreTokenizer):
+            return self._encode_batch(clean)
+        # BERT's tokens never cross a space, so each distinct word is encoded once.
+        if self._known_characters > _REMEMBERED_CHARACTERS:
+            self._known, self._known_characters = {}, 0
+        known, split = self._known, list(map(str.split, clean))
+        new = list(set().union(*split).difference(known))
+        known.update(zip(new, self._encode_batch(new), strict=True))
+        self._known_characters += sum(map(len, new))
+        return [list(itertools.chain.from_iterable(map(known.__getitem__, s))) for s in split]
+
+    def _encode_batch(self, texts: list[str]) -> list[list[int]]:
+        return [each.ids for each in self._tokenizer.encode_batch_fast(texts, False, False)]
 
     def _encode_word(self, word: str) -> list[int]:
         if word in self._word_ids:
