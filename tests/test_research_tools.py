@@ -1,4 +1,4 @@
-"""`qfsum compare`, `label`, `plot`, `sweep` and `init`."""
+"""`qfsum compare`, `label`, `plot positions` and `init`."""
 
 import json
 import statistics
@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 import pytest
 from allennlp.commands.evaluate import evaluate_from_archive
-from conftest import FIXTURES, ROOT, read_jsonl, write_jsonl
+from conftest import FIXTURES, read_jsonl, write_jsonl
 
 from qfsum_plugin.cli.significance import interval, p_value
 from qfsum_plugin.cli.tables import format_table
@@ -58,6 +58,23 @@ def test_a_model_with_a_target_length_keeps_it(qfsum, train, tmp_path):
     assert report[archive.parent.name]["rouge1"] == pytest.approx(expected)
 
 
+def test_focus_reaches_the_models(qfsum, tmp_path):
+    article = (FIXTURES / "article.txt").read_text(encoding="utf-8")
+    answer = (
+        "Conservation groups fear that the gates will block salmon on their way upstream and dry "
+        "out the marsh where wading birds nest."
+    )
+    record = {"document": article, "query": "salmon", "summary": answer}
+    arguments = ("compare", write_jsonl(tmp_path / "a.jsonl", [record]), "bundled", "-n", 1)
+    ignored, followed = (
+        json.loads(qfsum(*arguments, "--focus", focus, "--format", "json")[1])["bundled"]["rouge2"]
+        for focus in (0, 1)
+    )
+    assert ignored < 20
+    assert followed == 100
+    assert "'focus' must be" in qfsum(*arguments, "--focus", 2)[2]
+
+
 def test_statistics_against_theory():
     values = np.tile([0.0, 20.0], 200)  # The standard error is 10 / sqrt(400).
     assert interval(values, seed=0) == pytest.approx([10 - 0.98, 10 + 0.98], abs=0.1)
@@ -88,19 +105,8 @@ def test_a_failed_label_run_leaves_no_file(qfsum, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
 
 
-def test_a_sweep_trains_one_teacher_and_both_figures_draw(
-    qfsum, settings_for, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("QFSUM_SETTINGS", settings_for())
-    config = ROOT / "training_configs" / "dtm_title.jsonnet"
-    assert qfsum("sweep", config, tmp_path, "--weights", 0, 0.5)[0] == 0
-    runs = [tmp_path / "lambda_0", tmp_path / "lambda_0.5"]
-    assert [len(list(run.glob("metrics_epoch_*"))) for run in runs] == [4, 2]
-    assert len({(run / "stage1.tar.gz").read_bytes() for run in runs}) == 1
-    qfsum("compare", TEST, *runs, "--against", "lambda_0", "--save", tmp_path / "scores.json")
-    qfsum("plot", "lambda", tmp_path / "scores.json", tmp_path / "lambda.svg")
+def test_the_positions_figure_draws(qfsum, tmp_path):
     qfsum("plot", "positions", TRAIN, tmp_path / "positions.svg")
-    assert "ROUGE-2" in (tmp_path / "lambda.svg").read_text()
     assert "First caption" in (tmp_path / "positions.svg").read_text()
 
 

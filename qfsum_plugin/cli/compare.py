@@ -12,6 +12,7 @@ from typing import Any
 from qfsum_plugin.cli import baselines
 from qfsum_plugin.cli.dataset import Item, read_items
 from qfsum_plugin.cli.progress import progress
+from qfsum_plugin.cli.runs import read_config, recipe, teaching
 from qfsum_plugin.cli.significance import PerDocument, describe
 from qfsum_plugin.cli.tables import format_table
 from qfsum_plugin.corpora.record import Request
@@ -37,7 +38,7 @@ _COLUMNS = {
 
 
 def run(args: argparse.Namespace) -> None:
-    count = Request.of(args.sentences, None, None, None).num_sentences
+    count = Request.of(args.sentences, None, None, args.focus).num_sentences
     items = list(read_items(args))
     has_queries = any(item.query for item in items)
     models = _name_models(args.models)
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         for pipeline in _pipelines(path, args.precision):
             count = count or pipeline.select.num_sentences
             keeps_own_length = pipeline.select.target_words and not args.sentences
-            request = Request(num_sentences=None if keeps_own_length else count)
+            request = Request(num_sentences=None if keeps_own_length else count, focus=args.focus)
             runs.append(list(progress(_score(pipeline, items, request, rouge), name, len(items))))
         scores[name] = [
             {key: statistics.fmean(run[key] for run in document) for key in document[0]}
@@ -131,13 +132,13 @@ def _score(
 
 
 def _run_facts(path: Path) -> dict[str, Any]:
-    """For a run's folder: how many checkpoints were averaged, and its λ."""
+    """For a run's folder: how many checkpoints were averaged, its λ, and its sweep."""
     if not _checkpoints(path):
         return {}
     facts: dict[str, Any] = {"checkpoints": len(_checkpoints(path))}
-    for callback in json.loads((path / "config.json").read_bytes())["trainer"]["callbacks"]:
-        if "weight" in callback:
-            facts["teacher_weight"] = callback["weight"]
+    config = read_config(path)
+    if "weight" in teaching(config):
+        facts |= {"teacher_weight": teaching(config)["weight"], "recipe": recipe(config)}
     return facts
 
 

@@ -93,6 +93,7 @@ def _add_compare(verbs: Any) -> None:
         help="'bundled', an export, an archive, or a run's folder for its best checkpoints' mean",
     )
     verb.add_argument("-n", "--sentences", type=int, help="default: the first model's own, or 3")
+    verb.add_argument("--focus", type=float, help="for every model (default: each one's own)")
     verb.add_argument(
         "--against", default="lead", help="the system to test against (default: lead)"
     )

@@ -4,10 +4,12 @@ import argparse
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from more_itertools import map_reduce
 
 from qfsum_plugin.cli.dataset import Item, read_items
 from qfsum_plugin.cli.progress import progress
@@ -57,14 +59,26 @@ def label_positions(items: Iterable[Item], labeller: Labeller) -> dict[str, np.n
     return {name: 100 * found[:-1] / max(1, found.sum()) for name, found in counts.items()}
 
 
-def _draw_gains(axes: Axes, scores: Path) -> None:
+def _read_sweep(scores: Path) -> tuple[list[dict[str, Any]], str]:
+    """The runs that differ only in λ, in its order, and the system that they were set against."""
     try:
-        runs = [run for run in json.loads(scores.read_bytes()).values() if "teacher_weight" in run]
+        report = json.loads(scores.read_bytes())
+        (baseline,) = (name for name, run in report.items() if "rouge1_difference" not in run)
     except (ValueError, AttributeError, TypeError) as error:
-        raise QfsumError(f"{scores} is not from 'qfsum compare --save'") from error
-    if len(runs) < 2:
-        raise QfsumError(f"{scores} must hold at least two runs from 'qfsum sweep'")
-    runs.sort(key=lambda run: run["teacher_weight"])
+        raise QfsumError(f"{scores} must hold ROUGE from 'qfsum compare --save'") from error
+    taught = (name for name, run in report.items() if "teacher_weight" in run)
+    groups = map_reduce(taught, lambda name: report[name].get("recipe")).values()
+    sweeps = [names for names in groups if len(names) > 1]
+    if not sweeps:
+        raise QfsumError(f"{scores} must hold at least two runs that differ only in λ")
+    if len(sweeps) > 1:
+        listed = "; ".join(map(", ".join, sweeps))
+        raise QfsumError(f"{scores} holds several sweeps ({listed}); compare one at a time")
+    return sorted(map(report.get, sweeps[0]), key=lambda run: run["teacher_weight"]), baseline
+
+
+def _draw_gains(axes: Axes, scores: Path) -> None:
+    runs, baseline = _read_sweep(scores)
     weights = np.array([run["teacher_weight"] for run in runs])
     for shift, order in enumerate("12L", -1):
         key = f"rouge{order}_difference"
@@ -73,4 +87,5 @@ def _draw_gains(axes: Axes, scores: Path) -> None:
         errors = np.abs(bounds - gains)
         axes.errorbar(weights + shift / 150, gains, errors, fmt="o-", label=f"ROUGE-{order}")
     axes.axhline(0, color="grey", linewidth=0.8)
-    axes.set(xlabel="λ", ylabel="Gain in F1, with its 95% interval", xticks=weights)
+    axes.set(xlabel="λ", xticks=weights)
+    axes.set_ylabel(f"F1 gain over {baseline}, with its 95% interval", parse_math=False)
