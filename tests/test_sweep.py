@@ -1,7 +1,11 @@
 """`qfsum sweep` and `plot lambda`."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from conftest import FIXTURES, ROOT
@@ -43,8 +47,11 @@ def test_a_sweep_trains_one_teacher_and_its_figure_draws(qfsum, train, tmp_path)
     assert figure.count('id="xtick_') == 2
 
 
-def test_a_new_weight_reuses_the_folders_teacher(qfsum, sweep):
-    assert qfsum("sweep", DTM, sweep, "--weights", 0.6)[0] == 0
+def test_a_new_weight_reuses_the_folders_teacher(sweep):
+    # As from a shell, where the variables that other tests leave empty are not set at all.
+    shell = {name: value for name, value in os.environ.items() if value}
+    command = [Path(sys.executable).with_name("qfsum"), "sweep", DTM, sweep, "--weights", "0.6"]
+    subprocess.run(command, env=shell, check=True)
     assert len(list(sweep.glob("lambda_0.6/metrics_epoch_*"))) == 2
 
 

@@ -77,6 +77,8 @@ def _evaluate(config: str, variables: dict[str, str]) -> Config:
     from allennlp.common import Params
     from allennlp.common.checks import ConfigurationError
 
+    import qfsum_plugin.components  # noqa: F401  # It gives unset variables their defaults.
+
     try:
         return Params.from_file(config, ext_vars=variables).as_dict(quiet=True)
     except (ConfigurationError, RuntimeError) as error:  # jsonnet raises the latter.
