@@ -31,12 +31,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--news", required=True, help="a few hundred articles with summaries")
     parser.add_argument("--queries", nargs="*", default=[], help="data sets with queries")
+    parser.add_argument("--corpus", nargs="*", help="thousands of articles to time reading on")
     parser.add_argument("--lcsts", default="fixtures/lcsts.train.txt")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["QFSUM_CACHE"] = f"{scratch}/cache"
-        bench = Bench(args.news, args.queries, args.lcsts, Path(scratch))
+        bench = Bench(
+            args.news, args.queries, args.corpus or [args.news], args.lcsts, Path(scratch)
+        )
         print("| Work | qfsum | Baseline | Ratio |\n|---|---|---|---|")
         for name in args.only:
             for row in ROWS[name](bench):

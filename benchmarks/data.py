@@ -13,10 +13,10 @@ def reading(bench: Bench) -> Rows:
 
     from qfsum_plugin.components.readers import CnnDailyMailReader
 
-    count = 12_000
-    data = bench.write(
-        [r | {"title": r.get("title") or r["summary"][0]} for r in bench.articles], count
-    )
+    # No article is repeated, which would flatter the word caches.
+    articles = [row for path in bench.corpus for row in read_rows(path)]
+    count = len(articles)
+    data = bench.write([r | {"title": r.get("title") or r["summary"][0]} for r in articles], count)
     reader = CnnDailyMailReader(
         encoder={"name": MINILM}, serialization_dir=bench.scratch / "reader"
     )

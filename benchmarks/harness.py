@@ -58,6 +58,7 @@ def speed(work: str, ours: float, theirs: float, unit: str) -> tuple[str, str, s
 class Bench:
     news: str
     queries: list[str]
+    corpus: list[str]
     lcsts: str
     scratch: Path
 

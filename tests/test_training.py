@@ -210,6 +210,14 @@ def test_many_records_keep_their_order_across_workers(reader, tmp_path):
     assert [each["documents"].document.record.id for each in instances] == list(range(1600))
 
 
+def test_workers_follow_each_readers_own_settings(reader, tmp_path):
+    record = {"document": "Rain fell. The boat sank.", "summary": "Rain fell. Boat sank."}
+    path = write_jsonl(tmp_path / "a.jsonl", [record] * 1100)
+    for limit, labels in ((1, [1, 0]), (2, [1, 1])):
+        store = reader(labels={"max_sentences": limit}).open(path)
+        assert store[1099].salience.tolist() == labels
+
+
 @pytest.mark.parametrize(
     ("records", "message"),
     [

@@ -90,13 +90,21 @@ def _make_chunk(rows: NumberedRows, make: Maker) -> list[tuple[int, bytes] | str
     return results
 
 
+# A worker keeps its maker, since a new one must rebuild the tokenizer and its word cache.
+_load_maker = functools.lru_cache(maxsize=1)(pickle.loads)
+
+
+def _make_in_worker(rows: NumberedRows, maker: bytes) -> list[tuple[int, bytes] | str]:
+    return _make_chunk(rows, _load_maker(maker))
+
+
 def _make_all(rows: NumberedRows, make: Maker) -> Iterator[tuple[int, bytes] | str]:
     chunks = chunked(rows, _CHUNK_ROWS)
     # A small or wrong-format data set is done with before any worker has to start.
     yield from _make_chunk(next(chunks, []), make)
-    workers = min(joblib.cpu_count(), 16)
+    workers, maker = min(joblib.cpu_count(), 16), pickle.dumps(make)
     for group in chunked(chunks, 4 * workers):
-        tasks = (joblib.delayed(_make_chunk)(chunk, make) for chunk in group)
+        tasks = (joblib.delayed(_make_in_worker)(chunk, maker) for chunk in group)
         yield from itertools.chain(*joblib.Parallel(workers if len(group) > 1 else 1)(tasks))
 
 
