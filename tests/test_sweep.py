@@ -51,7 +51,7 @@ def test_a_new_weight_reuses_the_folders_teacher(sweep):
     # As from a shell, where the variables that other tests leave empty are not set at all.
     shell = {name: value for name, value in os.environ.items() if value}
     command = [Path(sys.executable).with_name("qfsum"), "sweep", DTM, sweep, "--weights", "0.6"]
-    subprocess.run(command, env=shell, check=True)
+    assert "--against lambda_0.3 " in subprocess.check_output(command, env=shell, text=True)
     assert len(list(sweep.glob("lambda_0.6/metrics_epoch_*"))) == 2
 
 

@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> None:
         environment = os.environ | _variables(weight, source)
         if subprocess.call([sys.executable, "-m", "allennlp", *command], env=environment):
             raise QfsumError(f"training stopped in {folder}")
-    runs, lowest = shlex.quote(str(args.folder)), f"lambda_{min(args.weights):g}"
+    runs = shlex.quote(str(args.folder))
+    lowest = min(_started(args.folder), key=lambda run: teaching(read_config(run))["weight"]).name
     print(f"Next: qfsum compare TEST_DATA {runs}/lambda_* --against {lowest} --save scores.json")
     print("      qfsum plot lambda scores.json lambda.png")
 
