@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +23,9 @@ def small_model(settings_for, monkeypatch):
 
 
 @pytest.fixture
-def sweep(dtm_run, tmp_path):
+def sweep(train, tmp_path):
     """A sweep that has finished λ = 0.3."""
-    shutil.copytree(dtm_run, tmp_path / "sweep" / "lambda_0.3")
+    train("dtm_title", tmp_path / "sweep" / "lambda_0.3", teacher_weight=0.3)
     return tmp_path / "sweep"
 
 

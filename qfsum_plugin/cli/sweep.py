@@ -31,7 +31,8 @@ def run(args: argparse.Namespace) -> None:
         if subprocess.call([sys.executable, "-m", "allennlp", *command], env=environment):
             raise QfsumError(f"training stopped in {folder}")
     runs = shlex.quote(str(args.folder))
-    lowest = min(_started(args.folder), key=lambda run: teaching(read_config(run))["weight"]).name
+    weights = {run: teaching(read_config(run)).get("weight", 1) for run in _started(args.folder)}
+    lowest = min(weights, key=weights.__getitem__).name
     print(f"Next: qfsum compare TEST_DATA {runs}/lambda_* --against {lowest} --save scores.json")
     print("      qfsum plot lambda scores.json lambda.png")
 
