@@ -18,3 +18,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def check_teacher_weight(name: str, weight: float) -> None:
+    if not 0 <= weight < 1:
+        raise QfsumError(f"{name} must be from 0 to below 1, not {weight:g}")

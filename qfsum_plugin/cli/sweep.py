@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from qfsum_plugin.cli.runs import Config, read_config, recipe, teaching
-from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.runtime.archive import require_allennlp
 
 
@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
         if subprocess.call([sys.executable, "-m", "allennlp", *command], env=environment):
             raise QfsumError(f"training stopped in {folder}")
     runs = shlex.quote(str(args.folder))
+    # A run that was trained by hand at the default λ states none, and sorts last.
     weights = {run: teaching(read_config(run)).get("weight", 1) for run in _started(args.folder)}
     lowest = min(weights, key=weights.__getitem__).name
     print(f"Next: qfsum compare TEST_DATA {runs}/lambda_* --against {lowest} --save scores.json")
@@ -40,8 +41,7 @@ def run(args: argparse.Namespace) -> None:
 def _check(args: argparse.Namespace) -> str:
     """Refuses, before any training, a sweep that could not be compared. Gives its own teacher."""
     for weight in args.weights:
-        if not 0 <= weight < 1:
-            raise QfsumError(f"--weights must be from 0 to below 1, not {weight:g}")
+        check_teacher_weight("--weights", weight)
         config = _evaluate(args.config, _variables(weight))
         if not teaching(config):
             raise QfsumError(f"{args.config} has no teacher; sweep a GTM or DTM config")

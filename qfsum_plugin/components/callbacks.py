@@ -13,7 +13,7 @@ from allennlp.training.util import get_train_and_validation_metrics
 from qfsum_plugin.components.checkpointer import link_atomically, save_atomically
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.teacher import load_teacher, teacher_scores
-from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.files import atomic
 from qfsum_plugin.modules.allocator import reuse_freed_memory
 from qfsum_plugin.modules.losses import Objective
@@ -122,8 +122,7 @@ class TwoStages(SingleStage):
         self, serialization_dir: str, weight: float, teacher: Optional[str] = None, **kwargs: Any
     ) -> None:
         super().__init__(serialization_dir, **kwargs)
-        if not 0 <= weight < 1:
-            raise QfsumError(f"'weight' must be from 0 to below 1, not {weight}")
+        check_teacher_weight("'weight'", weight)
         self.weight = weight
         self._given_teacher = teacher
 

@@ -102,10 +102,14 @@ def _make_all(rows: NumberedRows, make: Maker) -> Iterator[tuple[int, bytes] | s
     chunks = chunked(rows, _CHUNK_ROWS)
     # A small or wrong-format data set is done with before any worker has to start.
     yield from _make_chunk(next(chunks, []), make)
-    workers, maker = min(joblib.cpu_count(), 16), pickle.dumps(make)
+    workers = min(joblib.cpu_count(), 16)
     for group in chunked(chunks, 4 * workers):
-        tasks = (joblib.delayed(_make_in_worker)(chunk, maker) for chunk in group)
-        yield from itertools.chain(*joblib.Parallel(workers if len(group) > 1 else 1)(tasks))
+        if len(group) == 1:
+            yield from _make_chunk(group[0], make)
+        else:
+            maker = pickle.dumps(make)
+            tasks = (joblib.delayed(_make_in_worker)(chunk, maker) for chunk in group)
+            yield from itertools.chain(*joblib.Parallel(workers)(tasks))
 
 
 def _fill(
