@@ -96,7 +96,9 @@ def allennlp_commands(bench: Bench) -> Rows:
         sizes = [[], *(["--batch-size", n] for n in ("2", "8", "64"))]
         # The better of two rounds, since the first run also fills the cache.
         rounds = [[run(verb, archive, data, *flags, *size) for size in sizes] for _ in range(2)]
-        default, *others = ((count - 1) / (elapsed - loading) for elapsed in map(min, *rounds))
+        default, *others = (
+            (count - 1) / (elapsed - loading) for elapsed in map(min, *rounds, strict=True)
+        )
         work = f"`allennlp {verb}` on MiniLM, loaded, against"
         yield speed(f"{work} its best batch size", default, max(others), "documents/s")
         yield speed(f"{work} BERTSUM on MiniLM", default, baseline, "documents/s")

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 class AllenNlpFinder:
     @staticmethod
     def find_spec(
-        name: str, path: "Sequence[str] | None", target: object = None
-    ) -> "ModuleSpec | None":
+        name: str, path: Sequence[str] | None, target: object = None
+    ) -> ModuleSpec | None:
         if not name.startswith("allennlp."):
             return None
         from qfsum_compat.repairs import repaired_spec

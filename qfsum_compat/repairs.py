@@ -48,7 +48,7 @@ def _import_with_gaps_filled(library: str, name: str, *args: Any, **kwargs: Any)
         return builtins.__import__(name, *args, **kwargs)
     try:
         return Library(builtins.__import__(name, *args, **kwargs))
-    except (ImportError, RuntimeError):  # torchvision raises the latter beside a CPU torch.
+    except ImportError, RuntimeError:  # torchvision raises the latter beside a CPU torch.
         return Library(None)
 
 

@@ -9,10 +9,11 @@ from qfsum_plugin import QfsumError
 from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.extraction.documents import Preparer
-from qfsum_plugin.extraction.labels import ExampleMaker, Labeller, token_labels
-from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
-from qfsum_plugin.extraction.selection import Logits, Selector, choose, join
+from qfsum_plugin.extraction.rating import Logits
+from qfsum_plugin.extraction.selection import Selector, choose, join
 from qfsum_plugin.extraction.windows import Layout, lay_out
+from qfsum_plugin.preparation.labels import ExampleMaker, Labeller, token_labels
+from qfsum_plugin.preparation.queries import QueryMix, QueryWriter
 from qfsum_plugin.text.words import tokens
 
 

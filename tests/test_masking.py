@@ -11,8 +11,8 @@ from conftest import write_jsonl
 
 from qfsum_plugin import Summarizer
 from qfsum_plugin.components.masking import MaskedTextReader, SpanMaskingIndexer
-from qfsum_plugin.extraction.masking import NOT_MASKED, Masker
 from qfsum_plugin.modules.pretrained import archived_weights
+from qfsum_plugin.preparation.masking import NOT_MASKED, Masker
 
 CHINESE = (
     "记者今天获悉，地铁三号线将于下月正式通车，全程票价最高6元。这条线路全长28公里，共设21座车站。"

@@ -8,8 +8,8 @@ import pytest
 from allennlp.commands.evaluate import evaluate_from_archive
 from conftest import FIXTURES, read_jsonl, write_jsonl
 
-from qfsum_plugin.cli.significance import interval, p_value
-from qfsum_plugin.cli.tables import format_table
+from qfsum_plugin.evaluation.significance import interval, p_value
+from qfsum_plugin.evaluation.tables import format_table
 from qfsum_plugin.modules.pretrained import archived_weights
 
 TRAIN, TEST = FIXTURES / "news.train.jsonl", FIXTURES / "news.test.jsonl"

@@ -17,9 +17,9 @@ from qfsum_plugin import QfsumError, Summarizer
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.optimization import StagewiseSchedule
 from qfsum_plugin.components.readers import RecordReader
-from qfsum_plugin.extraction.labels import Labeller
 from qfsum_plugin.modules.network import Extractor
 from qfsum_plugin.modules.pretrained import EncoderSource, archived_weights
+from qfsum_plugin.preparation.labels import Labeller
 
 NEWS = read_jsonl(FIXTURES / "news.train.jsonl")
 CONFIGS = sorted(path.stem for path in (ROOT / "training_configs").glob("*.jsonnet"))

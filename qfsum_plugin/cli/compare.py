@@ -12,14 +12,14 @@ from typing import Any
 from qfsum_plugin.cli import baselines
 from qfsum_plugin.cli.dataset import Item, read_items
 from qfsum_plugin.cli.progress import progress
-from qfsum_plugin.cli.runs import read_config, recipe, teaching
-from qfsum_plugin.cli.significance import PerDocument, describe
-from qfsum_plugin.cli.tables import format_table
 from qfsum_plugin.corpora.record import Request
 from qfsum_plugin.errors import QfsumError, check_choice
+from qfsum_plugin.evaluation.runs import read_config, recipe, teaching
+from qfsum_plugin.evaluation.significance import PerDocument, describe
+from qfsum_plugin.evaluation.tables import format_table
 from qfsum_plugin.extraction.pipeline import Failure, Pipeline
-from qfsum_plugin.extraction.scoring import score_choice
 from qfsum_plugin.files import write_text
+from qfsum_plugin.preparation.scoring import score_choice
 from qfsum_plugin.runtime.archive import open_archive
 from qfsum_plugin.runtime.onnx_model import load_export
 from qfsum_plugin.runtime.summarizer import BUNDLED, is_export

@@ -5,11 +5,11 @@ from collections import Counter
 
 from qfsum_plugin.cli.dataset import read_items
 from qfsum_plugin.cli.progress import progress
-from qfsum_plugin.cli.tables import format_table
 from qfsum_plugin.corpora.jsonl import dump_line
 from qfsum_plugin.corpora.record import FORMAT_VERSION
-from qfsum_plugin.extraction.labels import Labeller
+from qfsum_plugin.evaluation.tables import format_table
 from qfsum_plugin.files import check_is_not_input, write_text
+from qfsum_plugin.preparation.labels import Labeller
 from qfsum_plugin.text.words import count_words
 
 

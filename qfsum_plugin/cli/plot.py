@@ -14,8 +14,8 @@ from more_itertools import map_reduce
 from qfsum_plugin.cli.dataset import Item, read_items
 from qfsum_plugin.cli.progress import progress
 from qfsum_plugin.errors import QfsumError, check_choice
-from qfsum_plugin.extraction.labels import Labeller
 from qfsum_plugin.files import atomic
+from qfsum_plugin.preparation.labels import Labeller
 from qfsum_plugin.text.rouge import stemmed_tokens
 
 _POSITIONS = 30

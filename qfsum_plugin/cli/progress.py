@@ -7,7 +7,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def progress(items: Iterable[Item], name: str = "", total: int | None = None) -> Iterable[Item]:
+def progress[Item](
+    items: Iterable[Item], name: str = "", total: int | None = None
+) -> Iterable[Item]:
     if not sys.stderr.isatty():
         return items
     from tqdm import tqdm

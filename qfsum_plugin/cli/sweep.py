@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from qfsum_plugin.cli.runs import Config, read_config, recipe, teaching
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
+from qfsum_plugin.evaluation.runs import Config, read_config, recipe, teaching
 from qfsum_plugin.runtime.archive import require_allennlp
 
 

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from allennlp.models.archival import archive_model
@@ -95,7 +95,7 @@ class SingleStage(TrainerCallback):
     def on_end(
         self,
         trainer: GradientDescentTrainer,
-        metrics: Optional[dict[str, Any]] = None,
+        metrics: dict[str, Any] | None = None,
         is_primary: bool = True,
         **_: Any,
     ) -> None:
@@ -119,7 +119,7 @@ class TwoStages(SingleStage):
     """
 
     def __init__(
-        self, serialization_dir: str, weight: float, teacher: Optional[str] = None, **kwargs: Any
+        self, serialization_dir: str, weight: float, teacher: str | None = None, **kwargs: Any
     ) -> None:
         super().__init__(serialization_dir, **kwargs)
         check_teacher_weight("'weight'", weight)

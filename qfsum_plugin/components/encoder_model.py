@@ -1,7 +1,7 @@
 """What the extractor and the masked-language model share: an encoder that travels with them."""
 
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from allennlp.common import Params
@@ -31,8 +31,8 @@ class EncoderModel(Model):
         encoder: dict[str, Any],
         precision: str = "auto",
         pretrained: bool = True,
-        regularizer: Optional[RegularizerApplicator] = None,
-        serialization_dir: Optional[str] = None,
+        regularizer: RegularizerApplicator | None = None,
+        serialization_dir: str | None = None,
     ) -> None:
         super().__init__(vocab, regularizer, serialization_dir)
         self.source = from_mapping(EncoderSource, encoder)

@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any, Optional
+from typing import Any
 
 import numpy as np
 import torch
@@ -45,17 +45,17 @@ class TokenBudgetLoader(DataLoader):
         reader: DatasetReader,
         data_path: Any,
         max_tokens: int = 3000,
-        batch_size: Optional[int] = None,
-        passes: Optional[float] = None,
+        batch_size: int | None = None,
+        passes: float | None = None,
         min_updates: int = 1,
-        max_updates: Optional[int] = None,
+        max_updates: int | None = None,
         validations: int = 1,
         accumulation: int = 1,
     ) -> None:
         if not isinstance(reader, CachingReader):
             raise QfsumError("the qfsum_token_budget loader needs one of qfsum's readers")
         self.store = reader.open(data_path)
-        self.teacher_scores: Optional[Sequence[np.ndarray]] = None
+        self.teacher_scores: Sequence[np.ndarray] | None = None
         self.updates_done_before_recovery = 0
         self._reader = reader
         self._max_tokens = max_tokens
@@ -64,7 +64,7 @@ class TokenBudgetLoader(DataLoader):
         self._validations = validations
         self._accumulation = accumulation
         self._seed = torch.initial_seed()
-        self._vocab: Optional[Vocabulary] = None
+        self._vocab: Vocabulary | None = None
         self._device = torch.device("cpu")
         self._served = 0
         self._stream: Iterator[Sequence[int]] = iter(())

@@ -1,6 +1,6 @@
 """The masked-language model for further pre-training, and its head."""
 
-from typing import Any, Optional
+from typing import Any
 
 import torch
 import transformers
@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.masking import with_vocabulary_words
 from qfsum_plugin.extraction.manifest import write_manifest
-from qfsum_plugin.extraction.masking import NOT_MASKED
 from qfsum_plugin.modules.encoder import PackedEncoder
 from qfsum_plugin.modules.pretrained import fetch
+from qfsum_plugin.preparation.masking import NOT_MASKED
 
 
 @LanguageModelHead.register("qfsum_tied")
@@ -64,7 +64,7 @@ class MaskedLanguageModel(EncoderModel):
     """
 
     def __init__(
-        self, vocab: Vocabulary, head: Optional[Lazy[LanguageModelHead]] = None, **kwargs: Any
+        self, vocab: Vocabulary, head: Lazy[LanguageModelHead] | None = None, **kwargs: Any
     ) -> None:
         super().__init__(vocab, **kwargs)
         self.subwords = with_vocabulary_words(self.subwords, vocab)

@@ -5,7 +5,7 @@ import multiprocessing
 import random
 import zlib
 from collections import Counter
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from allennlp.data import DatasetReader, Instance, Token, TokenIndexer, Vocabulary
@@ -15,9 +15,9 @@ from qfsum_plugin.components.loader import rank_and_world_size
 from qfsum_plugin.components.readers import CachingReader
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.extraction.manifest import from_mapping
-from qfsum_plugin.extraction.masking import NOT_MASKED, Masker, PassageMaker
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.modules.pretrained import EncoderSource
+from qfsum_plugin.preparation.masking import NOT_MASKED, Masker, PassageMaker
 
 WORD_NAMESPACE = "words"
 
@@ -53,13 +53,13 @@ class SpanMaskingIndexer(TokenIndexer):
         geometric_p: float = 0.2,
         words_as_tokens: bool = False,
         fixed: bool = False,
-        serialization_dir: Optional[str] = None,
+        serialization_dir: str | None = None,
     ) -> None:
         super().__init__()
         self._base = Subwords.load(from_mapping(EncoderSource, encoder).folder(serialization_dir))
         self._subwords = self._base
         self._pieces = self._base.with_words([])  # A recovered run must count the same words.
-        self._vocab: Optional[Vocabulary] = None
+        self._vocab: Vocabulary | None = None
         self._mask = Masker(strategy, geometric_p)
         self._words_as_tokens = words_as_tokens
         self._fixed = fixed

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from allennlp.training.metrics import Metric
 
 from qfsum_plugin.extraction.documents import Document
-from qfsum_plugin.extraction.scoring import score_choice
+from qfsum_plugin.preparation.scoring import score_choice
 from qfsum_plugin.text.rouge import Rouge
 
 

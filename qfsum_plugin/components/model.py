@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Optional
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,12 +15,13 @@ from qfsum_plugin.components.metric import RougeMetric
 from qfsum_plugin.corpora.record import Request
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document
-from qfsum_plugin.extraction.labels import token_labels
 from qfsum_plugin.extraction.manifest import from_mapping
-from qfsum_plugin.extraction.selection import Logits, Selector
+from qfsum_plugin.extraction.rating import Logits
+from qfsum_plugin.extraction.selection import Selector
 from qfsum_plugin.extraction.windows import Layout, Windows
 from qfsum_plugin.modules.losses import Objective
 from qfsum_plugin.modules.network import Architecture, Extractor
+from qfsum_plugin.preparation.labels import token_labels
 
 
 @Model.register("qfsum_extractor")
@@ -42,11 +43,11 @@ class ExtractorModel(EncoderModel):
     def __init__(
         self,
         vocab: Vocabulary,
-        layout: Optional[dict[str, Any]] = None,
-        architecture: Optional[dict[str, Any]] = None,
-        objective: Optional[dict[str, Any]] = None,
-        selection: Optional[dict[str, Any]] = None,
-        metric: Optional[Metric] = None,
+        layout: dict[str, Any] | None = None,
+        architecture: dict[str, Any] | None = None,
+        objective: dict[str, Any] | None = None,
+        selection: dict[str, Any] | None = None,
+        metric: Metric | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -106,9 +107,7 @@ class ExtractorModel(EncoderModel):
         return output
 
     @torch.no_grad()
-    def score(
-        self, windows: Sequence[Windows], network: Optional[Extractor] = None
-    ) -> list[Logits]:
+    def score(self, windows: Sequence[Windows], network: Extractor | None = None) -> list[Logits]:
         """Each document's logits, from this model's network or a teacher's."""
         token_logits: list[torch.Tensor] = []
         with self.autocast():
@@ -137,4 +136,4 @@ def _by_document(
     if not token_logits:
         return list(map(Logits, units))
     tokens = split(torch.cat(token_logits), [sum(each.lengths) for each in windows])
-    return list(map(Logits, units, tokens))
+    return list(map(Logits, units, tokens, strict=True))

@@ -1,6 +1,6 @@
 """Fused Adam, and a learning rate that starts again with each stage."""
 
-from typing import Any, Optional
+from typing import Any
 
 import torch
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
@@ -16,7 +16,7 @@ class FusedAdam(Optimizer, torch.optim.AdamW):
     def __init__(
         self,
         model_parameters: list[tuple[str, torch.nn.Parameter]],
-        parameter_groups: Optional[list[tuple[list[str], dict[str, Any]]]] = None,
+        parameter_groups: list[tuple[list[str], dict[str, Any]]] | None = None,
         lr: float = 1e-4,
         betas: tuple[float, float] = (0.9, 0.999),
         weight_decay: float = 0.0,
@@ -53,7 +53,7 @@ class StagewiseSchedule(LearningRateScheduler):
         self.factor = factor
         super().__init__(optimizer)
 
-    def step(self, metric: Optional[float] = None) -> None:
+    def step(self, metric: float | None = None) -> None:
         """Epochs do not matter here."""
 
     def step_batch(self, batch_num_total: int) -> None:

@@ -1,7 +1,7 @@
 """The predictor, and how `allennlp predict` feeds it."""
 
 from collections.abc import Iterator
-from typing import Any, Optional
+from typing import Any
 
 from allennlp.commands import predict
 from allennlp.common import JsonDict
@@ -34,10 +34,10 @@ class SummaryPredictor(Predictor):
         model: Model,
         dataset_reader: DatasetReader,
         frozen: bool = True,
-        num_sentences: Optional[int] = None,
-        max_words: Optional[int] = None,
-        ratio: Optional[float] = None,
-        focus: Optional[float] = None,
+        num_sentences: int | None = None,
+        max_words: int | None = None,
+        ratio: float | None = None,
+        focus: float | None = None,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
         self._request = Request.of(num_sentences, max_words, ratio, focus)
@@ -78,7 +78,7 @@ class PredictManager(predict._PredictManager):
     """
 
     def __init__(
-        self, predictor: Predictor, input_file: str, output_file: Optional[str], *args: Any
+        self, predictor: Predictor, input_file: str, output_file: str | None, *args: Any
     ) -> None:
         self._is_ours = isinstance(predictor, SummaryPredictor)
         if self._is_ours:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping
-from typing import Any, Optional, Union
+from typing import Any
 
 from allennlp.data import DatasetReader, Field, Instance
 from more_itertools import always_iterable
@@ -12,14 +12,14 @@ from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
-from qfsum_plugin.extraction.labels import ExampleMaker, Labeller
 from qfsum_plugin.extraction.manifest import from_mapping
-from qfsum_plugin.extraction.queries import QueryMix, QueryWriter
-from qfsum_plugin.extraction.store import ExampleStore, Maker, NumberedRows
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
 from qfsum_plugin.modules.pretrained import EncoderSource
 from qfsum_plugin.modules.sentence_embedder import SentenceEmbedder
+from qfsum_plugin.preparation.labels import ExampleMaker, Labeller
+from qfsum_plugin.preparation.queries import QueryMix, QueryWriter
+from qfsum_plugin.preparation.store import ExampleStore, Maker, NumberedRows
 
 logger = logging.getLogger(__name__)
 
@@ -63,12 +63,12 @@ class CachingReader(DatasetReader):
     def __init__(
         self,
         encoder: dict[str, Any],
-        titles: Optional[str] = None,
-        min_rating: Optional[float] = None,
-        exclude: Optional[str] = None,
+        titles: str | None = None,
+        min_rating: float | None = None,
+        exclude: str | None = None,
         skip_bad_records: bool = False,
-        max_instances: Optional[int] = None,
-        serialization_dir: Optional[str] = None,
+        max_instances: int | None = None,
+        serialization_dir: str | None = None,
     ) -> None:
         super().__init__(
             max_instances=max_instances,
@@ -127,11 +127,11 @@ class RecordReader(CachingReader):
 
     def __init__(
         self,
-        layout: Optional[dict[str, Any]] = None,
+        layout: dict[str, Any] | None = None,
         unit: str = "sentence",
         query_source: str = "query",
-        labels: Optional[dict[str, Any]] = None,
-        generated_queries: Optional[dict[str, Any]] = None,
+        labels: dict[str, Any] | None = None,
+        generated_queries: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -172,7 +172,7 @@ class RecordReader(CachingReader):
     def to_instance(self, example: Document) -> Instance:
         return Instance({"documents": DocumentField(example)})
 
-    def text_to_instance(self, document: Union[str, list[str]], **fields: Any) -> Instance:
+    def text_to_instance(self, document: str | list[str], **fields: Any) -> Instance:
         """`fields` are a record's others, such as `query`. A `summary` brings labels."""
         record = Record.parse(Row({"document": document, **fields}))
         return self.to_instance(self.make(record)[0][1] if record.summary else self.prepare(record))
@@ -190,5 +190,5 @@ class CnnDailyMailReader(RecordReader):
 class LcstsReader(RecordReader):
     """Registered as `qfsum_lcsts`. By custom it leaves out the pairs rated below 3."""
 
-    def __init__(self, min_rating: Optional[float] = 3, **kwargs: Any) -> None:
+    def __init__(self, min_rating: float | None = 3, **kwargs: Any) -> None:
         super().__init__(min_rating=min_rating, **kwargs)

@@ -23,7 +23,7 @@ def parse_line(line: str, where: str = "") -> Row:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         problem = f"not valid JSON: {cause}; put one whole record on each line"
         return Row(where=where, problem=NOT_UTF8 if "\0" in line else problem)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return Row(
             where=where, problem="not valid JSON: nested too deeply, or a number is too long"
         )

@@ -70,7 +70,7 @@ class Request:
     focus: float | None = None
 
     @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> "Request":
+    def parse(cls, fields: Mapping[str, Any]) -> Request:
         lengths = [name for name in ("num_sentences", "max_words", "ratio") if _given(fields, name)]
         if len(lengths) > 1:
             raise QfsumError(f"give one length, not {' and '.join(map(repr, lengths))}")
@@ -82,7 +82,7 @@ class Request:
         )
 
     @classmethod
-    def of(cls, *values: float | None) -> "Request":
+    def of(cls, *values: float | None) -> Request:
         """Checked values, in the order of the fields."""
         return cls.parse(dict(zip(cls.__dataclass_fields__, values, strict=True)))
 
@@ -90,7 +90,7 @@ class Request:
     def has_length(self) -> bool:
         return bool(self.num_sentences or self.max_words or self.ratio)
 
-    def over(self, default: "Request") -> "Request":
+    def over(self, default: Request) -> Request:
         length = self if self.has_length else default
         focus = default.focus if self.focus is None else self.focus
         return Request(length.num_sentences, length.max_words, length.ratio, focus)
@@ -110,7 +110,7 @@ class Record:
     relevance_labels: list[float]
 
     @classmethod
-    def parse(cls, row: Row) -> "Record":
+    def parse(cls, row: Row) -> Record:
         if row.problem:
             raise QfsumError(row.problem)
         if _given(row, "format_version") and not number(row, "format_version") <= FORMAT_VERSION:
@@ -153,7 +153,7 @@ def number(fields: Mapping[str, Any], name: str) -> float:
     """NaN, which fails every range check, for anything that is not a number."""
     try:
         return math.nan if isinstance(fields[name], bool) else float(fields[name])
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return math.nan
 
 

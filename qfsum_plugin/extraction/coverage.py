@@ -34,4 +34,4 @@ def best_cover(windows: Windows, token_logits: np.ndarray, target: int) -> set[i
             return chosen
         chosen.add(best)
         np.maximum.at(covered, ids[owners == best], chances[owners == best])
-        length += sizes[best]
+        length += int(sizes[best])

@@ -36,7 +36,7 @@ def write_manifest(folder: Path, fields: Mapping[str, Any]) -> None:
         path.write_text(text + "\n", encoding="utf-8")
 
 
-def from_mapping(kind: type[Settings], fields: Mapping[str, Any] | None) -> Settings:
+def from_mapping[Settings](kind: type[Settings], fields: Mapping[str, Any] | None) -> Settings:
     """Build a settings dataclass from a config's or a manifest's object."""
     known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     for name in fields or {}:

@@ -7,7 +7,8 @@ from typing import Any
 from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
-from qfsum_plugin.extraction.selection import Logits, Selector, Summary
+from qfsum_plugin.extraction.rating import Logits
+from qfsum_plugin.extraction.selection import Selector, Summary
 from qfsum_plugin.extraction.windows import Windows
 
 Scorer = Callable[[Sequence[Windows]], list[Logits]]

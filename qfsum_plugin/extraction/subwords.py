@@ -50,7 +50,7 @@ class Subwords:
         self._known_characters = 0
 
     @classmethod
-    def load(cls, folder: Path) -> "Subwords":
+    def load(cls, folder: Path) -> Subwords:
         manifest = read_manifest(folder)
         try:
             return cls((folder / TOKENIZER).read_text(encoding="utf-8"), **manifest["subwords"])
@@ -63,7 +63,7 @@ class Subwords:
     def __reduce__(self) -> tuple[Any, ...]:
         return Subwords, (self.definition, self.special, self.max_length, self.words)
 
-    def with_words(self, words: Sequence[str]) -> "Subwords":
+    def with_words(self, words: Sequence[str]) -> Subwords:
         return Subwords(self.definition, self.special, self.max_length, words)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:

@@ -13,7 +13,8 @@ from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Preparer
 from qfsum_plugin.extraction.manifest import from_mapping, read_manifest
 from qfsum_plugin.extraction.pipeline import Pipeline
-from qfsum_plugin.extraction.selection import Logits, Selector
+from qfsum_plugin.extraction.rating import Logits
+from qfsum_plugin.extraction.selection import Selector
 from qfsum_plugin.extraction.subwords import TOKENIZER, Subwords
 from qfsum_plugin.extraction.windows import Layout, Windows
 

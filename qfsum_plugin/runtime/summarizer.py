@@ -38,7 +38,7 @@ class Summarizer:
     @classmethod
     def load(
         cls, model: str | os.PathLike[str] | None = None, *, threads: int | None = None
-    ) -> "Summarizer":
+    ) -> Summarizer:
         """Load the bundled model, an exported folder or a trained archive.
 
         `threads` limits the cores that the bundled model or an export uses.

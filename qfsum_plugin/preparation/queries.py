@@ -13,8 +13,8 @@ from more_itertools import chunked
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import split_record, unit_texts
-from qfsum_plugin.extraction.labels import Labeller
-from qfsum_plugin.extraction.store import NumberedRows
+from qfsum_plugin.preparation.labels import Labeller
+from qfsum_plugin.preparation.store import NumberedRows
 from qfsum_plugin.text.rouge import stemmed_tokens
 from qfsum_plugin.text.words import STOP_WORDS, count_words, is_chinese, tokens, word_tokens
 

@@ -50,7 +50,7 @@ class ExampleStore:
     @classmethod
     def open(
         cls, name: str, key: object, rows: NumberedRows, make: Maker, skip_bad_records: bool
-    ) -> "ExampleStore":
+    ) -> ExampleStore:
         """Read `rows` only if nothing is cached for `key` and this version of the code."""
         digest = hashlib.sha256(ascii((key, skip_bad_records, _code_version())).encode())
         path = cache_folder() / f"{digest.hexdigest()[:32]}.sqlite"
@@ -72,7 +72,7 @@ class ExampleStore:
 @functools.cache
 def _code_version() -> str:
     package = Path(__file__).parent.parent
-    folders = ("text", "corpora", "extraction")
+    folders = ("text", "corpora", "extraction", "preparation")
     sources = [path.read_bytes() for f in folders for path in sorted((package / f).glob("*.py"))]
     libraries = ("sentencex", "tokenizers", "jieba", "nltk", "PyStemmer", "numpy")
     versions = [importlib.metadata.version(name).encode() for name in libraries]

@@ -1,0 +1,1 @@
+"""One file a format, each turning a file into text."""

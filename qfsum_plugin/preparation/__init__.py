@@ -1,0 +1,1 @@
+"""What only training needs: labels, generated queries, masks and the example cache."""
