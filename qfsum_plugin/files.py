@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and the cache folder."""
 
 import gzip
+import itertools
 import os
 import shutil
 import tempfile
@@ -36,14 +37,15 @@ def cache_folder() -> Path:
     return folder
 
 
-def check_is_not_input(output: str | None, inputs: Iterable[str]) -> None:
-    for path in inputs:
-        if (
-            output
-            and Path(output).is_file()
-            and Path(path).exists()
-            and Path(output).samefile(path)
-        ):
+def check_is_not_input(output: str | Path | None, *inputs: Iterable[str | Path]) -> None:
+    """Refuse to write over a file that is read, under any of its names.
+
+    `inputs` are lists of real files, such as those of `files_read` and `model_files`.
+    """
+    if not (output and os.path.isfile(output)):
+        return
+    for path in itertools.chain(*inputs):
+        if os.path.isfile(path) and os.path.samefile(output, path):
             raise QfsumError(f"the output would overwrite the input {path}; name another file")
 
 

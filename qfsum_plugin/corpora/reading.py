@@ -30,6 +30,15 @@ def read_rows(paths: str, required_column: str = "document") -> Iterator[Row]:
         yield from _read_one(path, required_column)
 
 
+def files_read(*data_sets: str | None) -> Iterator[str | Path]:
+    """The real files behind data sets, which no output may replace."""
+    for path in (path for paths in data_sets if paths for path in split_paths(paths)):
+        file = Path("/dev/stdin" if path == "-" else split_archive_path(path)[0])
+        yield from stories.story_files(file) if file.is_dir() else [file]
+        if file.is_file() and path != "-" and is_url_list(str(file)):
+            yield from (row.where for row in read_rows(path))
+
+
 def _read_one(path: str, required_column: str) -> Iterable[Row]:
     path, inner_folder = split_archive_path(path)
     if path != "-" and not Path(path).exists():

@@ -2,29 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from qfsum_plugin.corpora.record import Record, Request, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
 from qfsum_plugin.extraction.rating import Logits
-from qfsum_plugin.extraction.selection import Selector, Summary
+from qfsum_plugin.extraction.results import Failure, Summary
+from qfsum_plugin.extraction.selection import Selector
 from qfsum_plugin.extraction.windows import Windows
 
 Scorer = Callable[[Sequence[Windows]], list[Logits]]
 _BATCH_TOKENS = 30_000
 _BATCH_ROWS = 256
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Stands in for the summary of a bad record."""
-
-    id: str | int | float | None
-    error: str
-
-    def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, "error": self.error}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,45 +9,11 @@ from qfsum_plugin.corpora.record import Request
 from qfsum_plugin.extraction.coverage import best_cover
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.rating import Logits, Rater
+from qfsum_plugin.extraction.results import Sentence, Summary
 from qfsum_plugin.text import words
 
 # Three Chinese words are about five characters.
 _BLOCKING_ORDER = {False: 3, True: 5}
-
-
-@dataclass(frozen=True)
-class Sentence:
-    """One sentence or clause. `start` and `end` are None if the document came as a list."""
-
-    index: int
-    text: str
-    start: int | None
-    end: int | None
-    salience: float | None
-    relevance: float | None
-    score: float | None
-    selected: bool
-
-
-@dataclass(frozen=True)
-class Summary:
-    """`summary` is the chosen sentences in document order; `sentences` lists all of them."""
-
-    id: str | int | float | None
-    summary: str
-    sentences: list[Sentence]
-    query: str = ""
-
-    @property
-    def selected(self) -> list[Sentence]:
-        return [sentence for sentence in self.sentences if sentence.selected]
-
-    def __str__(self) -> str:
-        return self.summary
-
-    def to_json(self) -> dict[str, Any]:
-        sentences = [dict(vars(sentence)) for sentence in self.sentences]
-        return {"id": self.id, "summary": self.summary, "sentences": sentences}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 from qfsum_plugin.corpora.record import Request, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import MANIFEST
-from qfsum_plugin.extraction.pipeline import Failure
-from qfsum_plugin.extraction.selection import Sentence, Summary
+from qfsum_plugin.extraction.results import Failure, Sentence, Summary
+from qfsum_plugin.extraction.subwords import TOKENIZER
 from qfsum_plugin.runtime.archive import open_archive
 from qfsum_plugin.runtime.onnx_model import WINDOW_GRAPH, load_export
 
@@ -21,6 +21,13 @@ Text = str | Sequence[str]
 
 def is_export(path: Path) -> bool:
     return (path / MANIFEST).exists() or (path / WINDOW_GRAPH).exists()
+
+
+def model_files(model: str | os.PathLike[str] | None) -> list[Path]:
+    """The files that opening `model` reads. A run's folder may also hold a user's results."""
+    path = BUNDLED if model is None else Path(model)
+    patterns = ("*.onnx", "*.tar.gz", "**/*.th", "encoder/*", "config.json", MANIFEST, TOKENIZER)
+    return [path, *(file for pattern in patterns for file in path.glob(pattern))]
 
 
 class Summarizer:

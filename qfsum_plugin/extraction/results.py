@@ -1,0 +1,101 @@
+"""What a caller gets back: a summary with all its sentences, or a failure."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Id = str | int | float | None
+GAP_MARK = "[…]"
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One sentence or clause. `start` and `end` are None if the document came as a list.
+
+    # Parameters
+
+    source : Among several documents, this one's id, or else its position from 0.
+    page : In a PDF, the page on which the sentence starts, from 1.
+    time : In subtitles, the seconds from the start of the recording.
+    after_gap : The sentence is chosen, but leans on the one before it, which is not.
+        The summary then has `GAP_MARK` in front of it.
+    """
+
+    index: int
+    text: str
+    start: int | None
+    end: int | None
+    salience: float | None
+    relevance: float | None
+    score: float | None
+    selected: bool
+    source: Id = None
+    page: int | None = None
+    time: float | None = None
+    after_gap: bool = False
+
+    @property
+    def place(self) -> str:
+        """Where a person would look for it, such as `p. 3` or `1:02:05`. Empty if unknown."""
+        if self.time is not None:
+            minutes, seconds = divmod(int(self.time), 60)
+            hours, minutes = divmod(minutes, 60)
+            return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+        return "" if self.page is None else f"p. {self.page}"
+
+    def to_json(self) -> dict[str, Any]:
+        fields = dict(vars(self))
+        for name in ("source", "page", "time"):
+            if fields[name] is None:
+                del fields[name]
+        if not self.after_gap:
+            del fields["after_gap"]
+        return fields
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the summary of a bad record."""
+
+    id: Id
+    error: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "error": self.error}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`summary` is the chosen sentences in document order; `sentences` lists all of them.
+
+    # Parameters
+
+    document : For a converted file, the extracted text, to which the offsets refer.
+    documents : The same for each converted file among several, by `source`.
+    failures : Among several documents, those that were left out as bad.
+    """
+
+    id: Id
+    summary: str
+    sentences: list[Sentence]
+    query: str = ""
+    document: str | None = None
+    documents: dict[Id, str] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def selected(self) -> list[Sentence]:
+        return [sentence for sentence in self.sentences if sentence.selected]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def to_json(self) -> dict[str, Any]:
+        sentences = [sentence.to_json() for sentence in self.sentences]
+        where_they_apply = {
+            "document": self.document,
+            "documents": [{"id": key, "document": text} for key, text in self.documents.items()],
+            "failures": [failure.to_json() for failure in self.failures],
+        }
+        return {"id": self.id, "summary": self.summary, "sentences": sentences} | {
+            name: value for name, value in where_they_apply.items() if value
+        }
