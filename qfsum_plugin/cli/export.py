@@ -4,11 +4,11 @@ import argparse
 
 from qfsum_plugin.cli.init import starter_folder
 from qfsum_plugin.corpora.reading import read_rows
-from qfsum_plugin.runtime.archive import require_allennlp
+from qfsum_plugin.extras import require_training
 
 
 def run(args: argparse.Namespace) -> None:
-    require_allennlp()
+    require_training()
     from qfsum_plugin.runtime.export import export
 
     fixtures = starter_folder() / "fixtures"

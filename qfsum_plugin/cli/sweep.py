@@ -11,11 +11,11 @@ from pathlib import Path
 
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.evaluation.runs import Config, read_config, recipe, teaching
-from qfsum_plugin.runtime.archive import require_allennlp
+from qfsum_plugin.extras import require_training
 
 
 def run(args: argparse.Namespace) -> None:
-    require_allennlp()
+    require_training()
     teacher = _check(args)
     for weight in args.weights:
         folder = args.folder / f"lambda_{weight:g}"

@@ -1,23 +1,16 @@
 """Opens a trained archive through AllenNLP, which need not be installed for anything else."""
 
-import importlib.util
 from pathlib import Path
 from typing import Any
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.pipeline import Pipeline
-
-INSTALL_ALLENNLP = "pip install --no-deps allennlp==2.10.1 allennlp-models==2.10.1"
-
-
-def require_allennlp() -> None:
-    if not all(map(importlib.util.find_spec, ("allennlp", "allennlp_models"))):
-        raise QfsumError(f"this needs AllenNLP. Install it with:\n    {INSTALL_ALLENNLP}")
+from qfsum_plugin.extras import require_training
 
 
 def open_archive(path: Path, use_cuda: bool = True) -> tuple[Any, Pipeline]:
     """The model in an archive or a run's folder, and its path from text to summary."""
-    require_allennlp()
+    require_training()
     import torch
     from allennlp.common.checks import ConfigurationError
     from allennlp.models import load_archive
