@@ -16,7 +16,7 @@ from qfsum_plugin.extraction.manifest import from_mapping
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
 from qfsum_plugin.modules.pretrained import EncoderSource
-from qfsum_plugin.modules.sentence_embedder import SentenceEmbedder
+from qfsum_plugin.modules.teachers import SentenceEmbedder
 from qfsum_plugin.preparation.labels import ExampleMaker, Labeller
 from qfsum_plugin.preparation.queries import QueryMix, QueryWriter
 from qfsum_plugin.preparation.store import ExampleStore, Maker, NumberedRows

@@ -1,0 +1,192 @@
+"""Pretrained models that label sentences for a smaller model to learn from."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, batched
+from typing import Any
+
+import joblib
+import numpy as np
+import torch
+import transformers
+
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.files import cache_folder
+from qfsum_plugin.modules.precision import autocast
+from qfsum_plugin.modules.pretrained import fetch
+
+_BATCH = 32
+
+
+class Pretrained:
+    """A Hugging Face model and its tokenizer, loaded on first use."""
+
+    kind = "AutoModel"
+
+    def __init__(self, name: str, precision: str = "auto") -> None:
+        self.name = name
+        self._precision = precision
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        return fetch(transformers.AutoTokenizer, self.name)
+
+    @functools.cached_property
+    def model(self) -> Any:
+        model = fetch(getattr(transformers, self.kind), self.name, dtype=torch.float32)
+        return model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+
+    def encode(self, *texts: Any, max_length: int = 512, **options: Any) -> Any:
+        options = {"padding": True, "truncation": True, "return_tensors": "pt"} | options
+        return self.tokenizer(*texts, max_length=max_length, split_special_tokens=True, **options)
+
+    def run(self, function: Callable[..., Any], batch: Any, **options: Any) -> Any:
+        with torch.no_grad(), autocast(self._precision, self.model.device, is_training_run=True):
+            return function(**batch.to(self.model.device), **options)
+
+    def remembered(self, method: Callable[..., Any], *inputs: Any) -> Any:
+        """`method(*inputs)`, kept on disk, so that labelling resumes where it was stopped."""
+        memory = joblib.Memory(cache_folder() / "teachers", verbose=0)
+        return memory.cache(_call, ignore=["method"])(method, method.__name__, self.name, inputs)
+
+
+def _call(method: Callable[..., Any], task: str, model: str, inputs: tuple[Any, ...]) -> Any:
+    return method(*inputs)
+
+
+def by_length(texts: Sequence[str], size: int = _BATCH) -> Iterator[list[int]]:
+    """Batches of indexes, with texts of like length together so that little is padding."""
+    return map(list, batched(np.argsort(list(map(len, texts))).tolist(), size, strict=False))
+
+
+def _owners(units: Sequence[str], offsets: torch.Tensor) -> np.ndarray:
+    """The unit of each token of `" ".join(units)`."""
+    ends = list(accumulate(len(unit) + 1 for unit in units))
+    return np.searchsorted(ends, offsets[:, 1].numpy())
+
+
+class CrossEncoder(Pretrained):
+    """A reranker, which reads the query beside one sentence at a time."""
+
+    kind = "AutoModelForSequenceClassification"
+
+    def logits(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        if self.model.config.num_labels != 1:
+            raise QfsumError(f"{self.name} is not a cross-encoder: it must give one score")
+        logits = np.zeros(len(texts), dtype=np.float32)
+        for indexes in by_length(texts):
+            batch = self.encode([query] * len(indexes), [texts[index] for index in indexes])
+            logits[indexes] = self.run(self.model, batch).logits[:, 0].float().cpu().numpy()
+        return logits
+
+    def relevance(self, query: str, units: Sequence[str]) -> np.ndarray:
+        return torch.tensor(self.remembered(self.logits, query, units)).sigmoid().numpy()
+
+
+class AnswerFinder(Pretrained):
+    """An extractive question-answering model that can point at [CLS] for "no answer"."""
+
+    kind = "AutoModelForQuestionAnswering"
+
+    def relevance(self, query: str, units: Sequence[str]) -> np.ndarray:
+        return self.remembered(self._chances, query, units)
+
+    def _chances(self, query: str, units: Sequence[str]) -> np.ndarray:
+        """The chance that the answer starts in each unit."""
+        question = self.encode(query, max_length=64, return_offsets_mapping=True)
+        windows = self.encode(
+            query[: int(question["offset_mapping"].max())],
+            " ".join(units),
+            max_length=384,
+            truncation="only_second",
+            stride=64,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+        )
+        offsets = windows.pop("offset_mapping")
+        windows.pop("overflow_to_sample_mapping")
+        chances = np.zeros(len(units))
+        for index, window_offsets in enumerate(offsets):
+            is_text = torch.tensor([part == 1 for part in windows.sequence_ids(index)])
+            window = transformers.BatchEncoding({k: v[index, None] for k, v in windows.items()})
+            logits = self.run(self.model, window).start_logits[0].float().cpu()
+            starts = torch.cat([logits[:1], logits[is_text]]).softmax(0)[1:]
+            found = np.bincount(_owners(units, window_offsets[is_text]), starts, len(units))
+            chances = np.maximum(chances, found)
+        return chances.clip(max=1)
+
+
+class SalienceProbe(Pretrained):
+    """A ridge regression on the frozen encoder of a summarization model.
+
+    That encoder has learned what matters from far more summaries than the regression needs.
+    """
+
+    kind = "AutoModelForSeq2SeqLM"
+    _MAX_TOKENS = 768
+
+    def features(self, units: Sequence[str]) -> np.ndarray:
+        """One row for each of the first units, as many as the model reads."""
+        return self.remembered(self._describe, units).astype(np.float32)
+
+    def _describe(self, units: Sequence[str]) -> np.ndarray:
+        text = " ".join(units)
+        batch = self.encode(text, max_length=self._MAX_TOKENS, return_offsets_mapping=True)
+        offsets = batch.pop("offset_mapping")[0]
+        batch.pop("token_type_ids", None)
+        hidden = self.run(self.model.get_encoder(), batch).last_hidden_state[0].float().cpu()
+        is_text = offsets[:, 1] > 0
+        owners, hidden = _owners(units, offsets[is_text]), hidden[is_text].numpy()
+        rows = []
+        for index in range(owners.max(initial=0) + 1):
+            own = hidden[owners == index] if index in owners else np.zeros_like(hidden[:1])
+            place = [index == 0, 1 / (1 + index), np.log1p(index), np.log(len(own))]
+            rows.append(np.concatenate([own.mean(0), own.std(0), place]))
+        return np.array(rows, dtype=np.float16)
+
+    def fit(self, examples: Sequence[tuple[Sequence[str], np.ndarray]]) -> None:
+        """Each example is a document's units and their labels."""
+        from sklearn.linear_model import Ridge
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        features = [self.features(units) for units, _ in examples]
+        labels = [each[: len(rows)] for (_, each), rows in zip(examples, features, strict=True)]
+        self._regression = make_pipeline(StandardScaler(), Ridge(alpha=10_000))
+        self._regression.fit(np.concatenate(features), np.concatenate(labels))
+
+    def salience(self, units: Sequence[str]) -> np.ndarray:
+        """Labels for the first units, as many as the model reads."""
+        return self._regression.predict(self.features(units)).clip(0, 1)
+
+
+class Translator(Pretrained):
+    """Translates queries, to teach a model to answer across languages."""
+
+    kind = "AutoModelForSeq2SeqLM"
+
+    def __call__(self, texts: Sequence[str]) -> list[str]:
+        return self.remembered(self._translate, texts)
+
+    def _translate(self, texts: Sequence[str]) -> list[str]:
+        translated: dict[int, str] = {}
+        for indexes in by_length(texts, 64):
+            batch = self.encode([texts[index] for index in indexes], max_length=64)
+            limit = 2 * batch["input_ids"].shape[1] + 4
+            output = self.run(self.model.generate, batch, num_beams=1, max_length=limit)
+            texts_out = self.tokenizer.batch_decode(output, skip_special_tokens=True)
+            translated.update(zip(indexes, texts_out, strict=True))
+        return [translated[index] for index in range(len(texts))]
+
+
+class SentenceEmbedder(Pretrained):
+    """Mean-pooled unit vectors, as sentence-transformers' models are trained to give."""
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        vectors = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
+        for indexes in by_length(texts, 64):
+            batch = self.encode([texts[index] for index in indexes], max_length=64)
+            hidden = self.run(self.model, batch).last_hidden_state
+            pooled = (hidden.float() * batch["attention_mask"][..., None]).sum(1)
+            vectors[indexes] = torch.nn.functional.normalize(pooled).cpu().numpy()
+        return vectors
