@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from qfsum_plugin.text.words import count_han
+from qfsum_plugin.text import hyphens
+from qfsum_plugin.text.words import HAN, count_han, is_chinese
 
 Span = tuple[int, int]
 
@@ -14,11 +15,33 @@ _BULLET = re.compile(r"[-*•·▪◦–—>]\s|[•▪◦]|#+\s|\(?(\d{1,3}|[a-
 _STOP = re.compile(r"[.!?:。！？：][\"'”’)\]」』）]{0,3}$")
 _FIRST_WORD = re.compile(r"[\x21-\x7e’]+|.")
 _WRAP_WIDTHS = range(30, 133)
+_WIDE = re.compile(f"[{HAN}\u3001-\u303f\uff01-\uff60]")
+_HYPHEN_AT_END = re.compile(r"\w[-\u2010]")
 
 
 def width(text: str) -> int:
     """Columns on a terminal."""
     return len(text) + count_han(text)
+
+
+def unwrap(text: str) -> str:
+    """One line with single spaces, in which a word broken at a line end is whole again."""
+    lines = [" ".join(words) for line in text.splitlines() if (words := line.split())]
+    if len(lines) < 2:
+        return "".join(lines)
+    # Chinese has no spaces, even beside a number. English has them, even beside a Chinese name.
+    wide_sides = 1 if is_chinese(" ".join(lines)) else 2
+    parts = []
+    for before, after in itertools.pairwise(lines):
+        if before.endswith("\u00ad"):  # A soft hyphen is never part of the word.
+            parts.append(before[:-1])
+        elif _HYPHEN_AT_END.fullmatch(before[-2:]):
+            parts.append(before[:-1] + hyphens.mend(before[:-1], after))
+        elif len(_WIDE.findall(before[-1] + after[0])) >= wide_sides:
+            parts.append(before)
+        else:
+            parts.append(before + " ")
+    return "".join(parts) + lines[-1]
 
 
 def blocks(text: str) -> Iterator[Span]:
