@@ -4,9 +4,8 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-import sentencex
-
 from qfsum_plugin.text.lines import Span, blocks
+from qfsum_plugin.text.stops import CLOSERS, sentence_ends
 from qfsum_plugin.text.words import INVISIBLE, count_han
 
 UNIT_KINDS = ("sentence", "clause")
@@ -15,11 +14,8 @@ UNIT_KINDS = ("sentence", "clause")
 MAX_UNIT_SIZE = 500
 _RUN_ON_SIZE = 160
 _MAX_UNPUNCTUATED_SIZE = 300
-# sentencex is quadratic on some input, such as a run of apostrophes.
-_CHUNK_LENGTH = 5000
 
-_CLOSERS = "[\"'”’)\\]」』）》]{0,3}"
-# sentencex crashes on a space of several bytes before a stop, so it sees only plain ones.
+_CLOSERS = f"[{CLOSERS}]{{0,3}}"
 _BLANK = re.compile(rf"[^\S ]|[{INVISIBLE}]")
 _STOP = re.compile(
     rf"(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)[.!?]{_CLOSERS} |[。！？](?![。！？]){_CLOSERS}"
@@ -27,10 +23,6 @@ _STOP = re.compile(
 _PAUSE = re.compile(
     rf"[，；：](?!\d\d\d)(?![，；：]){_CLOSERS}|[,;:]{_CLOSERS}(?: |(?=[^\x00-\u2fff]))"
 )
-# sentencex takes these ordinary words for abbreviations.
-_MISSED_STOP = re.compile(r" (?:no|art|ill|may|miss|me|ore|fig|arc|ok|OK|ref)\. +(?=[A-Z][a-z])")
-_LIST_NUMBER = re.compile(r"\s*\(?\d{1,3}[.)]\s*")
-_SENTENCE_OPENING = re.compile(r"[A-Z][a-z]+[ ,]")
 _LETTER = re.compile(r"[^\W_]")
 
 
@@ -51,29 +43,8 @@ def split(text: str, unit: str = "sentence") -> list[Span]:
 
 def _sentences(text: str, block: Span) -> Iterator[Span]:
     start, stop = block
-    while start < stop:
-        chunk_end = min(stop, start + _CHUNK_LENGTH)
-        boundaries = sentencex.get_sentence_boundaries("en", text[start:chunk_end])
-        # The last sentence of a chunk may be cut off, so the next chunk reads it again.
-        ends = [start + boundary["end_index"] for boundary in boundaries[:-1]]
-        if chunk_end == stop or not ends:
-            ends.append(chunk_end)
-        for end in ends:
-            if end == ends[-1] or not _is_false_stop(text, start, end):
-                yield from _cut(text, (start, end), _MISSED_STOP)
-                start = end
-
-
-def _is_false_stop(text: str, start: int, end: int) -> bool:
-    """After a list's number, or inside a word such as a URL."""
-    if _LIST_NUMBER.fullmatch(text, start, end):
-        return True
-    if text[end - 1] not in ".?!" or text[end].isspace():
-        return False
-    if not text[end].isascii():
-        return text[end - 2 : end - 1].isdigit()
-    word = text[max(start, end - 200) : end].rpartition(" ")[2]
-    return "/" in word or "@" in word or not _SENTENCE_OPENING.match(text, end)
+    ends = (start + end for end in sentence_ends(text[start:stop]))
+    return itertools.pairwise([start, *ends, stop])
 
 
 def _cut(text: str, span: Span, boundary: re.Pattern[str]) -> list[Span]:
