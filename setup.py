@@ -6,7 +6,7 @@ from setuptools import Distribution, setup
 
 
 class InstallBesidePackages(Distribution().get_command_class("install_data")):
-    """Python reads .pth files only from site-packages."""
+    """Python reads .pth and .start files only from site-packages."""
 
     def run(self):
         self.install_dir = self.get_finalized_command("install").install_lib
@@ -23,7 +23,7 @@ setup(
     distclass=WithEditableData,
     cmdclass={"install_data": InstallBesidePackages},
     data_files=[
-        ("", ["qfsum_compat.pth"]),
+        ("", ["qfsum_compat.pth", "qfsum_compat.start"]),
         ("qfsum_starter/training_configs", glob("training_configs/*sonnet")),
         ("qfsum_starter/fixtures", glob("fixtures/*.*")),
     ],

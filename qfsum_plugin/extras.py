@@ -11,4 +11,4 @@ def require_training(*modules: str) -> None:
     from qfsum_compat.installation import how_to_install, missing_for_training
 
     if not all(map(importlib.util.find_spec, modules)) if modules else missing_for_training():
-        raise QfsumError(how_to_install())
+        raise QfsumError(f"this needs {how_to_install()}")

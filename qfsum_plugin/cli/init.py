@@ -5,6 +5,7 @@ import importlib.util
 import shutil
 from pathlib import Path
 
+from qfsum_compat.installation import how_to_install, missing_for_training
 from qfsum_plugin.errors import QfsumError
 
 
@@ -25,3 +26,5 @@ def run(args: argparse.Namespace) -> None:
         shutil.copytree(starter_folder() / name, args.folder / name)
     print(f"Wrote training_configs and fixtures in {args.folder}. From there, try:")
     print("  allennlp train training_configs/dtm_title.jsonnet --include-package qfsum_plugin")
+    if missing_for_training():
+        print(f"That needs {how_to_install()}")
