@@ -2,12 +2,14 @@
 
 import functools
 import gzip
+import json
 import os
 import pickle
 import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,11 +26,14 @@ def _open_tar(path: str, mode: str) -> Iterator[tarfile.TarFile]:
             while archive.fileobj and archive.fileobj.read(1 << 20):
                 pass
         return
-    partial = f"{path}.partial"
-    # Weights hardly compress, and trying takes a minute for BERT-base.
-    with tarfile.open(partial, "w:gz", compresslevel=0, dereference=True) as archive:
-        yield archive
-    os.replace(partial, path)
+    partial = Path(f"{path}.partial")
+    try:
+        # Weights hardly compress, and trying takes a minute for BERT-base.
+        with tarfile.open(partial, "w:gz", compresslevel=0, dereference=True) as archive:
+            yield archive
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _plain_files_only(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
@@ -38,9 +43,22 @@ def _plain_files_only(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo |
 
 
 def make_safe(archival: Any) -> None:
-    """Write archives atomically, unpack them only inside their folder, and name damage."""
+    """Write archives whole, unpack them only inside their folder, and name damage."""
     archival.tarfile = SimpleNamespace(open=_open_tar)
-    load = archival.load_archive
+    load, write = archival.load_archive, archival.archive_model
+
+    @functools.wraps(write)
+    def archive_model(
+        serialization_dir: Any,
+        weights: str = "best.th",
+        archive_path: Any = None,
+        include_in_archive: list[str] | None = None,
+    ) -> str:
+        # After Ctrl-C, AllenNLP forgets the files that the config says the model needs.
+        config = Path(serialization_dir, archival.CONFIG_NAME)
+        if include_in_archive is None and config.exists():
+            include_in_archive = json.loads(config.read_bytes()).get("include_in_archive")
+        return write(serialization_dir, weights, archive_path, include_in_archive)
 
     @functools.wraps(load)
     def load_archive(archive_file: Any, *args: Any, **kwargs: Any) -> Any:
@@ -52,7 +70,7 @@ def make_safe(archival: Any) -> None:
                 f"{archive_file} is damaged or is not a model archive ({cause})"
             ) from error
 
-    archival.load_archive = load_archive
+    archival.load_archive, archival.archive_model = load_archive, archive_model
 
 
 def refuse_foreign_types(registrable: Any) -> None:

@@ -6,6 +6,7 @@ They are set here because AllenNLP parses its arguments before it loads plugins.
 import argparse
 import functools
 import itertools
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +40,8 @@ def _register_adjusted(registry: Any, name: str) -> None:
 
 
 def _train(train: Command, args: argparse.Namespace) -> None:
+    from allennlp.common.util import SigTermReceived
+
     if args.serialization_dir is None:
         args.serialization_dir = default_run_folder(args.param_path, args.recover or args.force)
     folder = Path(args.serialization_dir)
@@ -46,9 +49,29 @@ def _train(train: Command, args: argparse.Namespace) -> None:
     if args.recover and folder.is_dir() and started <= {"config.json"}:
         # The run was killed while it wrote its config, so there is nothing to lose.
         args.recover, args.force = False, True
-    train(args)
+    try:
+        train(args)
+    except (KeyboardInterrupt, SigTermReceived) as stop:
+        print(f"\n{_after_interrupt(args, folder)}", file=sys.stderr)
+        sys.exit(130 if isinstance(stop, KeyboardInterrupt) else 143)
     if not args.dry_run:
         print(f"The trained model is {folder / 'model.tar.gz'}")
+
+
+def _after_interrupt(args: argparse.Namespace, folder: Path) -> str:
+    if not (folder / "config.json").exists():
+        return "Stopped before training began."
+    command = ["allennlp", "train", args.param_path, "-s", str(folder), "--recover"]
+    command += ["-o", args.overrides] if args.overrides else []
+    command += ["--node-rank", str(args.node_rank)] if args.node_rank else []
+    for package in args.include_package:
+        command += ["--include-package", package]
+    archive = folder / "model.tar.gz"
+    state = f"The best model so far is {archive}" if archive.exists() else "There is no model yet"
+    return (
+        f"Training stopped. {state}. To go on, keep the same QFSUM_ variables and run:\n"
+        f"    {shlex.join(command)}"
+    )
 
 
 def default_run_folder(config: str, reuse_latest: bool) -> str:
@@ -64,6 +87,7 @@ def default_run_folder(config: str, reuse_latest: bool) -> str:
 
 def _without_traceback(command: Command, args: argparse.Namespace) -> Any:
     from allennlp.common.checks import ConfigurationError
+    from torch.multiprocessing import ProcessRaisedException
 
     from qfsum_plugin.errors import QfsumError, printable
 
@@ -71,3 +95,8 @@ def _without_traceback(command: Command, args: argparse.Namespace) -> Any:
         return command(args)
     except (QfsumError, ConfigurationError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
+    except ProcessRaisedException as error:  # A rank's error arrives as the text of its traceback.
+        _, is_ours, message = str(error).rpartition(f"{QfsumError.__module__}.QfsumError: ")
+        if not is_ours:
+            raise
+        sys.exit(f"error: {printable(message.strip())}")

@@ -2,12 +2,14 @@
 
 import builtins
 import functools
+import glob
+import os
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from qfsum_compat import archives, commands
+from qfsum_compat import archives, commands, configs, installation
 
 
 class Missing:
@@ -69,6 +71,24 @@ def _skip_default_plugins(module: Any) -> None:
     module.DEFAULT_PLUGINS = ()
 
 
+def _glob_in_folder(pattern: str) -> list[str]:
+    """The folders that exist are taken literally: `runs/r[1]` is a name, not a pattern."""
+    folder = os.path.dirname(pattern)
+    while folder and not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    return glob.glob(glob.escape(folder) + pattern[len(folder) :])
+
+
+def _repair_glob(module: Any) -> None:
+    module.glob = SimpleNamespace(glob=_glob_in_folder, iglob=_glob_in_folder)
+
+
+def _repair_archival(module: Any) -> None:
+    _repair_glob(module)
+    archives.make_safe(module)
+
+
+BEFORE_IMPORT: dict[str, Callable[[], None]] = {"allennlp": installation.stop_an_incomplete_command}
 LIBRARY_WITH_GAPS = {
     "allennlp.common.push_to_hf": "huggingface_hub",
     "allennlp.data.image_loader": "torchvision",
@@ -81,14 +101,18 @@ LIBRARY_WITH_GAPS = {
 AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
     "allennlp.commands": commands.adjust,
     "allennlp.common.cached_transformers": _repair_tokenizers,
+    "allennlp.common.params": configs.adjust,
     "allennlp.common.plugins": _skip_default_plugins,
     "allennlp.common.registrable": archives.refuse_foreign_types,
-    "allennlp.models.archival": archives.make_safe,
+    "allennlp.models.archival": _repair_archival,
+    "allennlp.training.checkpointer": _repair_glob,
 }
 
 
 class RepairingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
+        if prepare := BEFORE_IMPORT.get(self.name):
+            prepare()
         if library := LIBRARY_WITH_GAPS.get(self.name):
             # A private __import__ keeps stand-ins out of sys.modules, where others would probe.
             private_import = functools.partial(_import_with_gaps_filled, library)
@@ -99,7 +123,7 @@ class RepairingLoader(SourceFileLoader):
 
 
 def repaired_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-    if name not in LIBRARY_WITH_GAPS and name not in AFTER_IMPORT:
+    if name not in {*BEFORE_IMPORT, *LIBRARY_WITH_GAPS, *AFTER_IMPORT}:
         return None
     spec = PathFinder.find_spec(name, path)
     if spec and spec.origin:

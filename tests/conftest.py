@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
-SMALL_SENTENCE_LAYERS = {"sentence_feedforward": 32, "sentence_heads": 2, "precision": "fp32"}
+SMALL_SENTENCE_LAYERS = {"sentence_feedforward": 32, "sentence_heads": 2}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -86,8 +86,9 @@ def subwords(encoder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def settings_for(encoder):
-    def as_json(**settings):
-        return json.dumps({"encoder": encoder, **SMALL_SENTENCE_LAYERS, **settings})
+    def as_json(config="", **settings):
+        sizes = {} if config == "lcsts_pretrain" else SMALL_SENTENCE_LAYERS
+        return json.dumps({"encoder": encoder, "precision": "fp32", **sizes, **settings})
 
     return as_json
 
@@ -102,7 +103,7 @@ def train(settings_for, tmp_path_factory):
 
     def run(config, folder=None, recover=False, overrides="", **settings):
         folder = folder or tmp_path_factory.mktemp(config)
-        variables = {"QFSUM_SETTINGS": settings_for(**settings)}
+        variables = {"QFSUM_SETTINGS": settings_for(config, **settings)}
         path = ROOT / "training_configs" / f"{config}.jsonnet"
         params = Params.from_file(path, overrides, variables)
         # Training adds a handler that would log into later tests' standard output.

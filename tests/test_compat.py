@@ -1,4 +1,6 @@
+import importlib.metadata
 import importlib.util
+import pkgutil
 import subprocess
 import sys
 
@@ -9,6 +11,12 @@ from allennlp.data import Vocabulary
 from allennlp.data.token_indexers import PretrainedTransformerIndexer
 from allennlp.data.tokenizers import PretrainedTransformerTokenizer
 from allennlp.training.optimizers import Optimizer
+from conftest import ROOT
+
+from qfsum_plugin import QfsumError, Summarizer
+from qfsum_plugin.extras import require_training
+
+ARCHIVE = ROOT / "tests" / "stored" / "v1" / "model.tar.gz"
 
 
 def python(code):
@@ -19,6 +27,62 @@ def test_the_hook_sleeps_until_allennlp_is_imported():
     assert python("import sys; print([m for m in sys.modules if m.startswith('qfsum')])") == (
         "['qfsum_compat']"
     )
+
+
+def test_both_start_up_files_install_one_hook():
+    exec((ROOT / "qfsum_compat.pth").read_text())
+    pkgutil.resolve_name((ROOT / "qfsum_compat.start").read_text().strip())()
+    assert [type(finder).__name__ for finder in sys.meta_path].count("AllenNlpFinder") == 1
+
+
+def test_one_missing_library_gives_the_lines_to_type(monkeypatch):
+    require_training()
+    installed = importlib.metadata.distributions
+    monkeypatch.setattr(
+        importlib.metadata,
+        "distributions",
+        lambda name: [] if name == "lmdb" else installed(name=name),
+    )
+    require_training("pyarrow")
+    with pytest.raises(QfsumError, match=r'(?s)install "qfsum\[train\]".*--no-deps allennlp=='):
+        require_training()
+
+
+def test_the_allennlp_command_names_an_incomplete_install():
+    code = (
+        "import sys; sys.modules['cached_path'] = None; sys.argv = ['bin/allennlp', 'train'];"
+        "from allennlp.__main__ import run"
+    )
+    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert errors.startswith("error: this needs")
+    assert "--no-deps allennlp==2.10.1 allennlp-models==2.10.1 cached-path" in errors
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        MemoryError(),
+        torch.OutOfMemoryError("CUDA out of memory"),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        TypeError("load() got an unexpected keyword argument"),
+    ],
+)
+def test_a_sound_archive_is_never_called_damaged(monkeypatch, error):
+    def load(*_, **__):
+        raise error
+
+    monkeypatch.setattr(torch, "load", load)
+    with pytest.raises(type(error)):
+        Summarizer.load(ARCHIVE)
+
+
+def test_weights_of_another_shape_are_named():
+    from allennlp.models import load_archive
+
+    import qfsum_plugin.components  # noqa: F401
+
+    with pytest.raises(QfsumError, match="do not fit the model"):
+        load_archive(ARCHIVE, overrides={"model.architecture.feedforward": 7})
 
 
 def test_the_plugins_file_registers_everything_without_allennlp_models_at_large():

@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 from collections import Counter
 
@@ -10,8 +11,9 @@ from allennlp_models.lm.modules.language_model_heads import LanguageModelHead
 from conftest import write_jsonl
 
 from qfsum_plugin import Summarizer
+from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.masking import MaskedTextReader, SpanMaskingIndexer
-from qfsum_plugin.modules.pretrained import archived_weights
+from qfsum_plugin.modules.stored import archived_weights
 from qfsum_plugin.preparation.masking import NOT_MASKED, Masker
 
 CHINESE = (
@@ -105,10 +107,25 @@ def test_masks_are_new_at_each_pass_and_follow_the_seed(make_reader):
     assert draw(fixed) == draw(fixed)
 
 
-def test_workers_and_their_passes_all_differ(make_reader, tmp_path):
+def test_epochs_beyond_the_planned_ones_get_new_masks(make_reader, tmp_path):
+    path = write_jsonl(tmp_path / "one.jsonl", [{"document": CHINESE * 3}])
+    loader = TokenBudgetLoader(make_reader(), path, passes=2, validations=2)
+    loader.index_with(Vocabulary())
+    masks = [str(batch["text"]["tokens"]["targets"]) for _ in range(5) for batch in loader]
+    assert len(masks) == len(set(masks)) == 5
+
+
+@pytest.mark.parametrize("start_method", ["fork", "forkserver"])
+def test_workers_and_their_passes_all_differ(make_reader, tmp_path, start_method):
+    multiprocessing.set_forkserver_preload(["qfsum_plugin.components"])  # Import torch only once.
     path = write_jsonl(tmp_path / "same.jsonl", [{"document": CHINESE * 3}] * 2)
     loader = MultiProcessDataLoader(
-        make_reader(), str(path), batch_size=1, num_workers=2, max_instances_in_memory=1
+        make_reader(),
+        str(path),
+        batch_size=1,
+        num_workers=2,
+        max_instances_in_memory=1,
+        start_method=start_method,
     )
     loader.index_with(Vocabulary())
     masks = [str(batch["text"]["tokens"]["targets"]) for _ in range(2) for batch in loader]

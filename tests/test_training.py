@@ -18,7 +18,8 @@ from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.optimization import StagewiseSchedule
 from qfsum_plugin.components.readers import RecordReader
 from qfsum_plugin.modules.network import Extractor
-from qfsum_plugin.modules.pretrained import EncoderSource, archived_weights
+from qfsum_plugin.modules.pretrained import EncoderSource
+from qfsum_plugin.modules.stored import archived_weights
 from qfsum_plugin.preparation.labels import Labeller
 
 NEWS = read_jsonl(FIXTURES / "news.train.jsonl")
@@ -118,13 +119,23 @@ def test_dtm_without_its_teachers_term_is_basic(train, dtm_run):
     assert not same_weights(final_weights(dtm_run), basic)
 
 
+def test_stage_2_keeps_the_models_own_losses_and_sees_new_batches_in_extra_epochs(train):
+    settings = {"token_weight": 0.3, "relevance_weight": 0.5, "target_words": 30}
+    basic = train("basic", overrides={"trainer.num_epochs": 3}, **settings)
+    dtm = train("dtm_title", overrides={"trainer.num_epochs": 6}, teacher_weight=0, **settings)
+    assert same_weights(final_weights(dtm), final_weights(basic))
+    assert load_archive(dtm / "model.tar.gz").model.selector.target_words == 30
+    assert load_archive(dtm / "stage1.tar.gz").model.selector.target_words is None
+
+
 class Killed(BaseException):
     pass
 
 
 @pytest.mark.parametrize("config", ["gtm_title", "dtm_title", "lcsts_pretrain"])
 def test_a_kill_at_any_save_recovers_to_the_same_model(train, tmp_path, monkeypatch, config):
-    train = functools.partial(train, min_word_count=1, word_tokens=10)
+    if config == "lcsts_pretrain":
+        train = functools.partial(train, min_word_count=1, word_tokens=10)
     expected = final_weights(train(config))
     replace = os.replace
     for survived in itertools.count(0 if config == "dtm_title" else 1, 2):
@@ -244,7 +255,7 @@ def test_skipped_records_are_counted_on_every_run(reader, tmp_path, caplog):
 def test_two_processes_with_uneven_shards(settings_for, tmp_path, config):
     validation = str(FIXTURES / ("lcsts.val.txt" if "lcsts" in config else "news.test.jsonl"))
     settings = settings_for(
-        devices=[-1, -1], max_train_records=7, batch_tokens=100, validation=validation
+        config, devices=[-1, -1], max_train_records=7, batch_tokens=100, validation=validation
     )
     command = f"allennlp train training_configs/{config}.jsonnet -s {tmp_path}".split()
     environment = os.environ | {"QFSUM_SETTINGS": settings}

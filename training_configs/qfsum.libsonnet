@@ -2,11 +2,18 @@
 // QFSUM_SETTINGS, a JSON object, overrides any setting.
 local env(name, default) = if std.extVar(name) == '' then default else std.extVar(name);
 
+// Each sample's validation set. It must never choose the best checkpoint of a run on other data.
+local samples = {
+  'fixtures/news.train.jsonl': 'fixtures/news.val.jsonl',
+  'fixtures/lcsts.train.txt': 'fixtures/lcsts.val.txt',
+};
+local is_sample(path) = std.isString(path) && path in samples;
+
 local defaults = {
   // Data
   reader: 'qfsum_cnn_dm',
   train: 'fixtures/news.train.jsonl',
-  validation: 'fixtures/news.val.jsonl',
+  validation: if is_sample(self.train) then samples[self.train],
   titles: null,
   min_rating: null,
   exclude: null,
@@ -63,7 +70,7 @@ local defaults = {
   passes: 2.5,
   min_updates: 6,
   max_updates: 50000,
-  validations: if std.startsWith(self.train, 'fixtures/') then 2 else 10,
+  validations: if is_sample(self.train) then 2 else 10,
   validation_metric: '-loss',
   keep_best: 3,
   batch_tokens: 3000,
@@ -80,15 +87,38 @@ local resolve(settings) =
   local overrides = std.parseJson(env('QFSUM_SETTINGS', '{}'));
   local unknown = std.setDiff(std.objectFields(settings + overrides), std.objectFields(defaults));
   assert unknown == [] : 'unknown settings: ' + std.join(', ', unknown);
-  local own = defaults + settings + overrides;
-  local has_own_data = std.extVar('QFSUM_TRAIN') != '' || 'train' in overrides;
-  own {
-    train: env('QFSUM_TRAIN', own.train),
-    // The fixtures must never choose the best checkpoint of a real run.
-    validation: env('QFSUM_VALIDATION', if has_own_data && std.startsWith(own.validation + '', 'fixtures/') then null else own.validation),
-    encoder: env('QFSUM_ENCODER', own.encoder),
-    teacher: env('QFSUM_TEACHER', own.teacher),
+  defaults + settings + overrides + {
+    train: env('QFSUM_TRAIN', super.train),
+    validation: env('QFSUM_VALIDATION', super.validation),
+    encoder: env('QFSUM_ENCODER', super.encoder),
+    teacher: env('QFSUM_TEACHER', super.teacher),
   };
+
+local why_idle = {
+  teacher: 'a single stage has no teacher; set strategy to gtm or dtm',
+  teacher_weight: self.teacher,
+  generated_queries: 'it is empty; give it a field, such as {"copies": 1}',
+  max_validation_records: 'there is no validation data',
+  min_word_count: 'it needs word_tokens, in pre-training',
+  geometric_p: 'it needs span masking, in pre-training',
+};
+
+// A setting does nothing if the config comes out the same without it. Those in `shared` are
+// meant for several kinds of run, and may.
+local checked(build, settings, shared={}) =
+  local s = resolve(settings);
+  local config = build(s);
+  local usual = defaults + shared + { train: s.train };
+  local idle = [
+    "'%s' would do nothing: %s" % [key, std.get(why_idle, key, 'this kind of run does not use it')]
+    for key in std.objectFields(s)
+    if s[key] != usual[key] && s[key] != defaults[key] && build(s { [key]: usual[key] }) == config
+  ];
+  assert idle == [] : std.join('. ', idle);
+  // Another config may extend this one with a train_data_path of its own.
+  config + if is_sample(s.train) && s.validation == samples[s.train] then {
+    validation_data_path: if self.train_data_path == s.train then super.validation_data_path,
+  } else {};
 
 local encoder(s) = {
   name: s.encoder,
@@ -156,8 +186,10 @@ local run(s, reader, model) =
   });
 
 {
-  extractor(settings)::
-    local s = resolve(settings);
+  extractor(settings):: checked(extractor, settings),
+  pretraining(settings):: checked(pretraining, settings, shared=$.lcsts),
+
+  local extractor(s) =
     local layout = {
       [key]: s[key]
       for key in ['markers', 'window_tokens', 'whole_document', 'query_tokens', 'segments', 'lexical']
@@ -193,8 +225,8 @@ local run(s, reader, model) =
       }
     ),
 
-  pretraining(settings)::
-    local s = resolve(settings);
+  local pretraining(s) =
+    assert s.strategy == 'single_stage' : "pre-training has one stage; remove 'strategy'";
     run(
       s,
       function(is_training) {
@@ -204,7 +236,7 @@ local run(s, reader, model) =
           type: 'qfsum_span_masking',
           encoder: encoder(s),
           strategy: s.masking,
-          geometric_p: s.geometric_p,
+          geometric_p: if s.masking == 'span' then s.geometric_p,
           words_as_tokens: s.word_tokens > 0,
           fixed: !is_training,
         },
@@ -219,7 +251,6 @@ local run(s, reader, model) =
   lcsts:: {
     reader: 'qfsum_lcsts',
     train: 'fixtures/lcsts.train.txt',
-    validation: 'fixtures/lcsts.val.txt',
     encoder: 'google-bert/bert-base-chinese',
     query_source: 'query',
     query_tokens: 0,
@@ -229,6 +260,6 @@ local run(s, reader, model) =
     oracle_sentences: 1,
     max_updates: 100000,
     warmup: 0.1,
-    validations: if std.startsWith(self.train, 'fixtures/') then 2 else 100,
+    validations: if is_sample(self.train) then 2 else 100,
   },
 }

@@ -1,5 +1,6 @@
 """Trainer callbacks: one stage, and the two stages of GTM and DTM."""
 
+import dataclasses
 import logging
 import shutil
 from pathlib import Path
@@ -9,8 +10,10 @@ import torch
 from allennlp.models.archival import archive_model
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 from allennlp.training.util import get_train_and_validation_metrics
+from more_itertools import consume
 
 from qfsum_plugin.components.checkpointer import link_atomically, save_atomically
+from qfsum_plugin.components.data_checks import check_validation_is_unseen
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.teacher import load_teacher, teacher_scores
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
@@ -40,15 +43,18 @@ class SingleStage(TrainerCallback):
         self.stage = 1
         self._keep_best = max(1, keep_best)
         self._best: list[tuple[float, str]] = []
+        self._fingerprints: dict[str, str] = {}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stage": self.stage, "best": self._best}
+        return {"stage": self.stage, "best": self._best, "data": self._fingerprints}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.stage, self._best = state_dict["stage"], state_dict["best"]
+        self._fingerprints = state_dict.get("data", {})
 
     def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
         self.trainer = trainer
+        self._check_data()
         reuse_freed_memory()
         if isinstance(trainer.data_loader, TokenBudgetLoader):
             per_epoch = len(trainer.data_loader) // trainer._num_gradient_accumulation_steps
@@ -64,6 +70,29 @@ class SingleStage(TrainerCallback):
         if is_primary:
             for leftover in self.folder.rglob(".partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
+
+    @property
+    def _loaders(self) -> list[TokenBudgetLoader]:
+        loaders = (self.trainer.data_loader, self.trainer._validation_data_loader)
+        return [loader for loader in loaders if loader is not None]
+
+    def _check_data(self) -> None:
+        corpora = [each.corpus for each in self._loaders if isinstance(each, TokenBudgetLoader)]
+        for role, corpus in zip(("training", "validation"), corpora, strict=False):
+            now = corpus.fingerprint()
+            if self._fingerprints.setdefault(role, now) != now:
+                raise QfsumError(
+                    f"the {role} data, {corpus.path} or a table that it uses, has changed since "
+                    "this run began. Put it back to recover, or train in a new folder"
+                )
+        if len(corpora) == 2:
+            check_validation_is_unseen(*corpora)
+        elif corpora and corpora[0].titles:
+            consume(corpora[0].rows())  # It counts the titles, which cached examples never do.
+
+    @property
+    def _is_last_stage(self) -> bool:
+        return True
 
     @property
     def _best_weights(self) -> Path:
@@ -85,9 +114,10 @@ class SingleStage(TrainerCallback):
         else:  # The latest weights count as the best.
             score, trainer._metric_tracker._is_best_so_far = epoch, True
         entry = (score, f"epoch_{epoch}.th")
-        self._best = sorted([*self._best, entry], key=lambda each: -each[0])[: self._keep_best]
-        if is_primary and entry in self._best:
+        best = sorted([*self._best, entry], key=lambda each: -each[0])[: self._keep_best]
+        if is_primary and entry in best:
             save_atomically(trainer.model.state_dict(), self.folder / BEST_FOLDER / entry[1])
+        self._best = best
         for callback in trainer._callbacks:
             if is_primary and hasattr(callback, "log_scalars"):
                 callback.log_scalars({"stage": self.stage}, "train", epoch)
@@ -99,7 +129,12 @@ class SingleStage(TrainerCallback):
         is_primary: bool = True,
         **_: Any,
     ) -> None:
-        if is_primary and metrics is not None:  # It is None after an interrupt.
+        if metrics is None:
+            # After an interrupt the trainer archives this file. Its own best.th may be half
+            # replaced, or hold stage 1's relevance model, which is not the model asked for.
+            has_model = self._best and self._is_last_stage
+            trainer._best_model_filename = str(self._best_weights) if has_model else None
+        elif is_primary:
             self._remove_displaced()
 
     def _remove_displaced(self) -> None:
@@ -114,7 +149,8 @@ class TwoStages(SingleStage):
 
     # Parameters
 
-    weight : λ, the share of the teacher's term in the second stage's loss.
+    weight : λ, the share of the teacher's term in the second stage's loss. The rest of that
+        loss is the model's own objective.
     teacher : A finished `stage1.tar.gz`. All the epochs then go to the second stage.
     """
 
@@ -126,7 +162,11 @@ class TwoStages(SingleStage):
         self.weight = weight
         self._given_teacher = teacher
 
-    def second_objective(self) -> Objective:
+    @property
+    def _is_last_stage(self) -> bool:
+        return self.stage == 2
+
+    def with_teachers_term(self, objective: Objective) -> Objective:
         raise NotImplementedError
 
     def start_student(self, model: Any, teacher_weights: dict[str, torch.Tensor]) -> None:
@@ -140,6 +180,9 @@ class TwoStages(SingleStage):
             raise QfsumError("'patience' would end the whole run in stage 1; remove it")
         if not self._given_teacher and trainer._num_epochs % 2:
             raise QfsumError("'num_epochs' must be even: each stage takes half")
+        self._own_objective = trainer.model.objective
+        if not self._given_teacher:
+            trainer.data_loader.epochs_in_stage_1 = trainer._num_epochs // 2
         if self.stage == 2:
             self._install_teacher()
         elif self._given_teacher:
@@ -150,11 +193,6 @@ class TwoStages(SingleStage):
             self._start_stage_2()
         else:
             trainer.model.objective = Objective(salience=0, relevance=1)
-
-    @property
-    def _loaders(self) -> list[TokenBudgetLoader]:
-        loaders = (self.trainer.data_loader, self.trainer._validation_data_loader)
-        return [loader for loader in loaders if loader is not None]
 
     def on_epoch(
         self,
@@ -191,7 +229,10 @@ class TwoStages(SingleStage):
         weights = load_teacher(self.folder / STAGE_1_ARCHIVE, self.folder / "config.json")
         for loader in self._loaders:
             loader.teacher_scores = teacher_scores(model, weights, loader)
-        model.objective = self.second_objective()
+        own = self._own_objective
+        model.objective = self.with_teachers_term(
+            dataclasses.replace(own, salience=own.salience * (1 - self.weight))
+        )
         return weights
 
 
@@ -202,8 +243,8 @@ class GuidedTraining(TwoStages):
     def __init__(self, serialization_dir: str, weight: float = 0.1, **kwargs: Any) -> None:
         super().__init__(serialization_dir, weight, **kwargs)
 
-    def second_objective(self) -> Objective:
-        return Objective(salience=1 - self.weight, guide=self.weight)
+    def with_teachers_term(self, objective: Objective) -> Objective:
+        return dataclasses.replace(objective, guide=self.weight)
 
     def start_student(self, model: Any, teacher_weights: dict[str, torch.Tensor]) -> None:
         model.load_state_dict(teacher_weights)
@@ -216,8 +257,8 @@ class DistillationTraining(TwoStages):
     def __init__(self, serialization_dir: str, weight: float = 0.3, **kwargs: Any) -> None:
         super().__init__(serialization_dir, weight, **kwargs)
 
-    def second_objective(self) -> Objective:
-        return Objective(salience=1 - self.weight, distill=self.weight)
+    def with_teachers_term(self, objective: Objective) -> Objective:
+        return dataclasses.replace(objective, distill=self.weight)
 
     def start_student(self, model: Any, teacher_weights: dict[str, torch.Tensor]) -> None:
         # In place, because the optimizer and DDP hold these parameters.

@@ -1,5 +1,6 @@
 """What the extractor and the masked-language model share: an encoder that travels with them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from qfsum_plugin.extraction.manifest import from_mapping
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.modules.precision import autocast
 from qfsum_plugin.modules.pretrained import EncoderSource
+
+# torch raises RuntimeError for much else too, such as running out of memory.
+_BAD_WEIGHTS = re.compile("loading state.dict|PytorchStreamReader|Invalid magic number")
 
 
 class EncoderModel(Model):
@@ -53,5 +57,7 @@ class EncoderModel(Model):
         try:
             return super()._load(config, serialization_dir, *args)
         except RuntimeError as error:
+            if not _BAD_WEIGHTS.search(str(error)):
+                raise
             cause = " ".join(str(error).split())[:200]
             raise QfsumError(f"the weights are damaged or do not fit the model: {cause}") from error

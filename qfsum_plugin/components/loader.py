@@ -36,7 +36,7 @@ class TokenBudgetLoader(DataLoader):
     max_tokens : The size of a batch. A longer document is a batch by itself.
     batch_size : The most examples in a batch.
     passes : How often one stage goes through the data, within `min_updates` and `max_updates`.
-    validations : Epochs in one stage.
+    validations : How many epochs the passes are divided into.
     accumulation : The trainer's `num_gradient_accumulation_steps`.
     """
 
@@ -54,14 +54,15 @@ class TokenBudgetLoader(DataLoader):
     ) -> None:
         if not isinstance(reader, CachingReader):
             raise QfsumError("the qfsum_token_budget loader needs one of qfsum's readers")
+        self.corpus = reader.corpus(data_path)
         self.store = reader.open(data_path)
         self.teacher_scores: Sequence[np.ndarray] | None = None
         self.updates_done_before_recovery = 0
+        self.epochs_in_stage_1: int | None = None  # Set when a second stage follows it.
         self._reader = reader
         self._max_tokens = max_tokens
         self._batch_size = batch_size
         self._is_training = passes is not None
-        self._validations = validations
         self._accumulation = accumulation
         self._seed = torch.initial_seed()
         self._vocab: Vocabulary | None = None
@@ -87,7 +88,9 @@ class TokenBudgetLoader(DataLoader):
             return
         rank, world_size = rank_and_world_size()
         for _ in range(self._length):
-            step = self._served % (self._length * self._validations)
+            step = self._served
+            if self.epochs_in_stage_1:
+                step %= self._length * self.epochs_in_stage_1
             if step == 0:  # Every stage sees the same batches, so that systems pair up.
                 self._stream = itertools.islice(self._shuffled_passes(), rank, None, world_size)
             indexes = next(self._stream)

@@ -82,14 +82,16 @@ class CachingReader(DatasetReader):
         self._corpus = Corpus("", titles, min_rating, exclude, max_instances)
         self._skip_bad_records = skip_bad_records
 
-    def open(self, file_path: Any) -> ExampleStore:
-        """All the examples, unsharded, for reading in any order.
-
-        `file_path` is a path, a list of paths, or the fields of `Corpus` for this data alone.
-        """
+    def corpus(self, file_path: Any) -> Corpus:
+        """`file_path` is a path, a list of paths, or the fields of `Corpus` for this data alone."""
         fields = dict(file_path) if isinstance(file_path, Mapping) else {"path": file_path}
         path = ",".join(map(str, always_iterable(fields["path"])))
-        corpus = from_mapping(Corpus, vars(self._corpus) | fields | {"path": path})
+        return from_mapping(Corpus, vars(self._corpus) | fields | {"path": path})
+
+    def open(self, file_path: Any) -> ExampleStore:
+        """All the examples, unsharded, for reading in any order."""
+        corpus = self.corpus(file_path)
+        path = corpus.path
         tokenizer = hashlib.sha256(ascii(self.subwords.__reduce__()[1]).encode()).hexdigest()
         key = (corpus.fingerprint(), tokenizer, self._settings())
         store = ExampleStore.open(path, key, self._rows(corpus), self.make, self._skip_bad_records)

@@ -1,7 +1,6 @@
 """A data set for training or evaluation: files, joined titles and filters."""
 
 import hashlib
-import itertools
 import logging
 import math
 from collections.abc import Iterator
@@ -35,19 +34,23 @@ class Corpus:
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each kept row, with its number in the data set."""
-        return itertools.islice(self._kept_rows(), self.max_records)
-
-    def _kept_rows(self) -> Iterator[tuple[int, Row]]:
         titles = _titles_by_id(self.titles) if self.titles else {}
         excluded = set(map(_text_key, read_rows(self.exclude))) if self.exclude else set()
-        empty_stories = 0
+        empty_stories = kept = untitled = 0
         for position, row in enumerate(read_rows(self.path), 1):
+            if kept == self.max_records:
+                break
             if row.where.endswith(".story") and row.get("document") == "":
                 empty_stories += 1  # The official corpus has over a hundred.
             elif self._is_rated_well(row) and not (excluded and _text_key(row) in excluded):
                 for name, value in titles.get(str(row.id), {}).items():
                     row[name] = row.get(name) or value
+                kept += 1
+                untitled += str(row.id) not in titles
                 yield position, row
+        if self.titles and untitled:
+            message = "%s has a row for only %d of the %d records in %s"
+            logger.warning(message, self.titles, kept - untitled, kept, self.path)
         if empty_stories:
             logger.warning("Left out %d stories of %s that have no text", empty_stories, self.path)
 
