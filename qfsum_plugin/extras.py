@@ -1,6 +1,8 @@
 """The plain install only summarizes. Whatever needs more asks here first."""
 
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from qfsum_plugin.errors import QfsumError
 
@@ -12,3 +14,13 @@ def require_training(*modules: str) -> None:
 
     if not all(map(importlib.util.find_spec, modules)) if modules else missing_for_training():
         raise QfsumError(f"this needs {how_to_install()}")
+
+
+@contextmanager
+def naming_missing_libraries() -> Iterator[None]:
+    """Turn a failed import into the lines to type, if the training libraries are missing."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        require_training()
+        raise
