@@ -22,7 +22,7 @@ class Item:
 def read_items(args: argparse.Namespace) -> Iterator[Item]:
     """Stops at the first bad record, since figures over part of a data set would mislead."""
     number = 0
-    for number, row in Corpus(args.data, args.titles, args.min_rating).rows():
+    for number, row in Corpus(args.data, args.titles, args.min_rating, lcsts_custom=True).rows():
         try:
             record = Record.parse(row)
             record.check_has_target()

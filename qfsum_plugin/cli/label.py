@@ -6,6 +6,7 @@ from collections import Counter
 from qfsum_plugin.cli.dataset import read_items
 from qfsum_plugin.cli.progress import progress
 from qfsum_plugin.corpora.jsonl import dump_line
+from qfsum_plugin.corpora.reading import files_read
 from qfsum_plugin.corpora.record import FORMAT_VERSION
 from qfsum_plugin.evaluation.tables import format_table
 from qfsum_plugin.files import check_is_not_input, write_text
@@ -14,7 +15,7 @@ from qfsum_plugin.text.words import count_words
 
 
 def run(args: argparse.Namespace) -> None:
-    check_is_not_input(args.output, [args.data])
+    check_is_not_input(args.output, files_read(args.data, args.titles))
     labeller = Labeller(args.oracle, args.max_sentences)
     totals: Counter[str] = Counter()
     with write_text(args.output) as file:

@@ -20,6 +20,7 @@ def _verb(verbs: Any, name: str, summary: str, *examples: str) -> argparse.Argum
         description=summary,
         epilog="examples:\n" + "\n".join(f"  {example}" for example in examples),
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        suggest_on_error=True,
     )
 
 
@@ -29,12 +30,18 @@ def _add_summarize(verbs: Any) -> None:
         "summarize",
         "Pick the sentences that matter and answer a query.",
         'qfsum summarize article.txt --query "who pays?" --sentences 2',
+        'qfsum summarize notes/ report.pdf --query "who pays?" --words 150 --together',
+        "qfsum summarize passages.jsonl --min-relevance 0.5",
         "cat article.txt | qfsum summarize --words 60",
         "qfsum summarize articles.jsonl --output summaries.jsonl",
         "qfsum summarize article.txt --format html --output article.html",
     )
     verb.add_argument(
-        "inputs", nargs="*", metavar="FILE", help=f"text, {_DATA_HELP} (default: standard input)"
+        "inputs",
+        nargs="*",
+        metavar="FILE",
+        help=f"a folder, text, PDF, Word, RTF, HTML, Markdown, subtitles, mail, {_DATA_HELP} "
+        "(default: standard input)",
     )
     verb.add_argument("-q", "--query", help="a question, topic or keywords, for records with none")
     length = verb.add_mutually_exclusive_group()
@@ -42,9 +49,19 @@ def _add_summarize(verbs: Any) -> None:
     length.add_argument("--words", type=int, help="a budget of words or Chinese characters")
     length.add_argument("--ratio", type=float, help="a share of the sentences, such as 0.2")
     verb.add_argument("--focus", type=float, help="from 0, salience only, to 1, relevance only")
+    verb.add_argument(
+        "--min-relevance",
+        type=float,
+        help="drop sentences less likely than this to answer; with no length, keep all the rest",
+    )
+    verb.add_argument(
+        "--together", action="store_true", help="one summary of all the inputs, with sources"
+    )
     verb.add_argument("-m", "--model", help="an export or an archive (default: the bundled model)")
     verb.add_argument(
-        "--format", choices=("text", "jsonl", "html"), help="default: text for text, else jsonl"
+        "--format",
+        choices=("text", "jsonl", "json", "html"),
+        help="default: as the output's name says, or else text for documents and jsonl for records",
     )
     verb.add_argument("-o", "--output", help="a file to write (default: standard output)")
 
@@ -65,7 +82,9 @@ def _add_corpus_options(verb: argparse.ArgumentParser) -> None:
     verb.add_argument("data", help=_DATA_HELP)
     verb.add_argument("--titles", help="a table of id, title and captions to join")
     verb.add_argument(
-        "--min-rating", type=float, default=3, help="for rated LCSTS pairs (default: 3)"
+        "--min-rating",
+        type=float,
+        help="leave out records rated lower (default: 3 for LCSTS, and none for other data)",
     )
     verb.add_argument("--unit", choices=("sentence", "clause"), default="sentence")
     verb.add_argument(
@@ -157,6 +176,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="qfsum",
         description="Query-focused extractive summaries of English and Chinese. "
         "To train, use 'allennlp train'.",
+        suggest_on_error=True,
     )
     verbs = parser.add_subparsers(dest="verb", required=True)
     for add in (_add_summarize, _add_export, _add_compare, _add_label, _add_plot, _add_sweep):

@@ -7,81 +7,70 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from qfsum_plugin.cli import page
+from qfsum_plugin.cli import output
 from qfsum_plugin.cli.progress import progress
-from qfsum_plugin.corpora.jsonl import dump_line
-from qfsum_plugin.corpora.reading import read_rows
-from qfsum_plugin.corpora.record import PlainText, Row
-from qfsum_plugin.errors import QfsumError, printable
-from qfsum_plugin.files import check_is_not_input, write_text
-from qfsum_plugin.runtime.summarizer import Failure, Summarizer, Summary
-
-Results = Iterable[Summary | Failure]
+from qfsum_plugin.corpora.arrivals import arrivals, is_pipe
+from qfsum_plugin.corpora.reading import files_read, read_inputs
+from qfsum_plugin.corpora.request import Request
+from qfsum_plugin.corpora.row import PlainText, Row, as_row
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.pipeline import Pipeline
+from qfsum_plugin.extraction.results import Failure, Summary
+from qfsum_plugin.extraction.writing import Tally, write_results
+from qfsum_plugin.files import check_is_not_input, model_files
+from qfsum_plugin.runtime.summarizer import BUNDLED, Summarizer
 
 
 def run(args: argparse.Namespace) -> None:
     if not args.inputs and sys.stdin.isatty():
         raise QfsumError("name a file, or pipe text in; 'qfsum summarize --help' has examples")
-    check_is_not_input(args.output, args.inputs)
-    rows = _rows(args.inputs or ["-"])
-    head = list(itertools.islice(rows, 2))
-    if not head:
-        raise QfsumError("the input has no records")
-    results = Summarizer.load(args.model).summarize_many(
-        itertools.chain(head, rows),
-        args.query,
-        num_sentences=args.sentences,
-        max_words=args.words,
-        ratio=args.ratio,
-        focus=args.focus,
+    inputs = args.inputs or ["-"]
+    path = Path(args.output) if args.output not in (None, "-") else None
+    request = Request.of(args.sentences, args.words, args.ratio, args.focus, args.min_relevance)
+    kind = output.choose_format(path, args.format)
+    check_is_not_input(
+        path or "/dev/stdout", files_read(*inputs), model_files(args.model or BUNDLED)
     )
-    counts = {"all": 0, "failed": 0}
+    is_live = not args.together and any(map(is_pipe, inputs))
 
-    def reported() -> Iterator[Summary | Failure]:
-        # On a terminal, the results themselves show progress.
-        for result in results if not args.output and sys.stdout.isatty() else progress(results):
-            counts["all"] += 1
-            if isinstance(result, Failure):
-                counts["failed"] += 1
-                print(f"error: {printable(result.error)}", file=sys.stderr)
-            yield result
+    rows = read_inputs(inputs)
+    head = list(itertools.islice(rows, 1 if is_live else 2))
+    is_text = isinstance(head[0], PlainText)
+    with_headings = len(head) > 1 or len(inputs) > 1 or (is_live and not is_text)
+    rows = itertools.chain(head, rows)
+    if args.together and head[0].get("documents") is None:
+        rows, is_text, with_headings = iter([_as_one(rows, args.query)]), True, False
+    rows = (as_row(row, args.query) for row in rows)
+    pipeline = Summarizer.load(args.model).pipeline
+    results = (
+        _as_they_arrive(pipeline, rows, request) if is_live else pipeline.stream(rows, request)
+    )
+    if path or not sys.stdout.isatty():  # On a terminal, the results themselves show progress.
+        results = iter(progress(results))
 
-    kind = args.format or _default_format(args.output, head[0])
-    with write_text(Path(args.output)) if args.output else nullcontext(sys.stdout) as file:
-        if kind == "html":
-            file.writelines(page.render(reported()))
-        elif kind == "jsonl":
-            file.writelines(dump_line(result.to_json()) for result in reported())
-        else:
-            file.writelines(_as_text(reported(), with_headings=len(head) > 1))
-    if counts["failed"]:
-        raise QfsumError(f"{counts['failed']} of {counts['all']} records failed")
-
-
-def _rows(paths: list[str]) -> Iterator[Row]:
-    """Among several files, one that cannot be read costs only itself."""
-    for path in paths:
-        read_any = False
-        try:
-            for row in read_rows(path):
-                read_any = True
-                yield row
-        except (QfsumError, OSError) as error:
-            if len(paths) == 1 and not read_any:
-                raise
-            yield PlainText({"id": path}, problem=str(error))
+    tally = Tally()
+    kind = kind or ("text" if is_text else "jsonl")
+    with write_results(path, tally) if path else nullcontext(sys.stdout) as file:
+        output.write(file, map(tally.count, results), kind, with_headings, flush=is_live)
+    tally.finish()
 
 
-def _default_format(output: str | None, first: Row) -> str:
-    by_suffix = {".html": "html", ".jsonl": "jsonl"}.get(Path(output or "").suffix)
-    return by_suffix or ("text" if isinstance(first, PlainText) else "jsonl")
+def _as_one(rows: Iterable[Row], query: str | None) -> Row:
+    """Records that all ask the same need no `--query`."""
+    sources: Iterable[Row] = rows
+    if not query:
+        sources = list(rows)
+        queries = {str(row["query"]) for row in sources if row.get("query")}
+        if len(queries) > 1:
+            raise QfsumError("the records have different queries; give one with --query")
+        query = next(iter(queries), None)
+    return Row({"documents": sources, "query": query})
 
 
-def _as_text(results: Results, with_headings: bool) -> Iterator[str]:
-    """One sentence a line."""
-    for number, result in enumerate(results, 1):
-        if isinstance(result, Summary):
-            lines = [sentence.text for sentence in result.selected]
-            if with_headings:
-                lines = [f"==> {number if result.id is None else result.id} <==", *lines, ""]
-            yield from (printable(" ".join(line.split())) + "\n" for line in lines)
+def _as_they_arrive(
+    pipeline: Pipeline, rows: Iterable[Row], request: Request
+) -> Iterator[Summary | Failure]:
+    number = 1
+    for group in arrivals(rows):
+        yield from pipeline.stream(group, request, number)
+        number += len(group)

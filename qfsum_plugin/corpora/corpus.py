@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from qfsum_plugin.corpora import lcsts
 from qfsum_plugin.corpora.reading import is_url_list, read_rows, split_archive_path, split_paths
-from qfsum_plugin.corpora.record import Row, number
+from qfsum_plugin.corpora.request import number
+from qfsum_plugin.corpora.row import Row
 from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.files import suffix
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +27,7 @@ class Corpus:
     min_rating : Leave out records rated lower. Unrated ones stay.
     exclude : Leave out records whose document is also in this data set.
     max_records : Take only the first ones.
+    lcsts_custom : Without `min_rating`, still leave out the LCSTS pairs rated under 3.
     """
 
     path: str
@@ -31,18 +35,21 @@ class Corpus:
     min_rating: float | None = None
     exclude: str | None = None
     max_records: int | None = None
+    lcsts_custom: bool = False
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each kept row, with its number in the data set."""
         titles = _titles_by_id(self.titles) if self.titles else {}
         excluded = set(map(_text_key, read_rows(self.exclude))) if self.exclude else set()
-        empty_stories = kept = untitled = 0
+        empty_stories = low_rated = kept = untitled = 0
         for position, row in enumerate(read_rows(self.path), 1):
             if kept == self.max_records:
                 break
-            if row.where.endswith(".story") and row.get("document") == "":
+            if suffix(row.where) == ".story" and row.get("document") == "":
                 empty_stories += 1  # The official corpus has over a hundred.
-            elif self._is_rated_well(row) and not (excluded and _text_key(row) in excluded):
+            elif not self._is_rated_well(row):
+                low_rated += 1
+            elif not (excluded and _text_key(row) in excluded):
                 for name, value in titles.get(str(row.id), {}).items():
                     row[name] = row.get(name) or value
                 kept += 1
@@ -51,20 +58,29 @@ class Corpus:
         if self.titles and untitled:
             message = "%s has a row for only %d of the %d records in %s"
             logger.warning(message, self.titles, kept - untitled, kept, self.path)
+        if low_rated:
+            least = lcsts.MIN_RATING if self.min_rating is None else self.min_rating
+            logger.warning("Left out %d records of %s rated under %g", low_rated, self.path, least)
         if empty_stories:
             logger.warning("Left out %d stories of %s that have no text", empty_stories, self.path)
 
     def _is_rated_well(self, row: Row) -> bool:
-        if self.min_rating is None or row.get("rating") in (None, ""):
+        if row.get("rating") in (None, ""):
+            return True
+        least = self.min_rating
+        if least is None and self.lcsts_custom and lcsts.is_lcsts(row):
+            least = lcsts.MIN_RATING
+        if least is None:
             return True
         rating = number(row, "rating")
         if math.isnan(rating):
             row.problem = f"the rating must be a number, not {row['rating']!r:.60}"
-        return not rating < self.min_rating
+        return not rating < least
 
     def fingerprint(self) -> str:
         """Changes whenever any row does, including the stories that a URL list points to."""
-        digest = hashlib.sha256(repr((self.min_rating, self.max_records, not self.titles)).encode())
+        filters = (self.min_rating, self.lcsts_custom, self.max_records, not self.titles)
+        digest = hashlib.sha256(repr(filters).encode())
         for paths in filter(None, (self.path, self.titles, self.exclude)):
             for path in split_paths(paths):
                 file, inner_folder = split_archive_path(path)

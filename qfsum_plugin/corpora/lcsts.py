@@ -1,16 +1,26 @@
 """LCSTS: the original files, which only look like XML, and headerless TSV copies."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from qfsum_plugin.corpora.record import MAX_DOCUMENT_LENGTH, NOT_UTF8, Row
-from qfsum_plugin.corpora.textfile import at_line
+from qfsum_plugin.corpora.record import MAX_DOCUMENT_LENGTH, NOT_UTF8
+from qfsum_plugin.corpora.row import Row
+from qfsum_plugin.corpora.textfile import Lines, at_line
 from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.text.words import count_words, is_chinese
 
 DOC_START = re.compile(r"\s*<doc id=\"?([^>\"]*)\"?>")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 # Raw copies have bare quotation marks, which a CSV reader would run across lines.
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
+_SAMPLE_LINES = 20
+MIN_RATING = 3  # By custom, the pairs that annotators rated lower are not used.
+
+
+def is_lcsts(row: Row) -> bool:
+    """Whether a rated row is from LCSTS or a copy of it. Other data's ratings mean other things."""
+    its_names = {"human_label", "short_text"} & set(map(str, row.names.values()))
+    return len(its_names) + is_chinese(str(row.get("document"))) >= 2
 
 
 def read_lcsts(lines: Iterable[str], path: str) -> Iterator[Row]:
@@ -52,9 +62,22 @@ def _cells(line: str) -> list[str]:
     return [m[1].replace('""', '"') if (m := _QUOTED_CELL.fullmatch(c)) else c for c in cells]
 
 
-def check_column_order(head: Sequence[str], path: str) -> None:
-    pairs = [cells for cells in map(_cells, head) if len(cells) > 1]
-    if len(pairs) > 1 and all(len(summary) > len(text) for summary, text, *_ in pairs):
+def looks_like_pairs(lines: Lines) -> bool:
+    """Tabs in prose only indent, or follow a bullet, a number or a speaker's name."""
+    if not all("\t" in line.strip() for line in lines.filled(2)):
+        return False
+    rows = list(map(_cells, lines.filled(_SAMPLE_LINES)))
+    firsts = [cells[0] for cells in rows if len(cells) > 1]
+    phrases = sum(count_words(cell) > 2 for cell in firsts)
+    are_ids = len(set(firsts)) == len(firsts) and all(cell[-1:].isalnum() for cell in firsts)
+    return len(firsts) >= max(2, 0.8 * len(rows)) and (are_ids or phrases > len(firsts) / 2)
+
+
+def check_column_order(lines: Lines, path: str) -> None:
+    """A few bodies may be shorter than their headlines, so the sample decides as a whole."""
+    pairs = [cells for cells in map(_cells, lines.filled(_SAMPLE_LINES)) if len(cells) > 1]
+    excess = [len(summary) - len(text) for summary, text, *_ in pairs]
+    if sum(excess) > 0 or sum(each > 0 for each in excess) > len(excess) / 2:
         raise QfsumError(
             f"{at_line(path, 1)}: expected summary<TAB>text, but the first column is the longer; "
             "add a header row that names the columns, such as document<TAB>summary"
@@ -69,7 +92,8 @@ def read_pairs(lines: Iterable[str], path: str) -> Iterator[Row]:
         cells = _cells(line)
         where = at_line(path, number)
         if len(cells) == 2 or (len(cells) == 3 and cells[2].isdigit()):
-            yield Row(dict(zip(("summary", "document", "rating"), cells, strict=False)), where)
+            names = ("summary", "document", "human_label")
+            yield Row(dict(zip(names, cells, strict=False)), where)
         else:
             problem = f"expected summary<TAB>text, or a header row, but found {len(cells)} cell(s)"
             yield Row(where=where, problem=NOT_UTF8 if "\0" in line else problem)

@@ -1,11 +1,15 @@
 """Chooses units by the ROUGE that the token head expects of them together."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from qfsum_plugin.extraction.windows import FIRST_MARKER_ROLE, FIRST_MATCH_ROLE, Windows
 
 
-def best_cover(windows: Windows, token_logits: np.ndarray, target: int) -> set[int]:
+def best_cover(
+    windows: Windows, token_logits: np.ndarray, target: int, barred: Collection[int] = ()
+) -> set[int]:
     """Greedily raises the expected ROUGE-1 F1 against a summary of `target` tokens.
 
     A token counts once, however often it is chosen, and every use of it costs length.
@@ -23,6 +27,7 @@ def best_cover(windows: Windows, token_logits: np.ndarray, target: int) -> set[i
     owners, ids = np.divmod(cells, base)
     chances = np.zeros(len(cells))
     np.maximum.at(chances, cell_of, np.exp(-np.logaddexp(0, -token_logits[positions])))
+    chances[np.isin(owners, list(barred))] = 0
 
     chosen: set[int] = set()
     covered, length = np.zeros(base), target

@@ -10,7 +10,7 @@ from qfsum_plugin.errors import QfsumError, check_choice
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout, Windows, lay_out
 from qfsum_plugin.text import units
-from qfsum_plugin.text.lines import Span
+from qfsum_plugin.text.lines import Span, unwrap
 
 
 @dataclass
@@ -46,9 +46,10 @@ def split_record(record: Record, unit: str) -> list[Span] | None:
 
 
 def unit_texts(record: Record, spans: list[Span] | None) -> list[str]:
+    """The units as a reader takes them: words that a line break cut in two are whole."""
     if isinstance(record.document, list):
         return record.document
-    return [record.document[start:end] for start, end in spans or []]
+    return [unwrap(record.document[start:end]) for start, end in spans or []]
 
 
 @dataclass(frozen=True)

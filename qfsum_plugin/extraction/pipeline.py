@@ -1,9 +1,13 @@
 """The one path from rows to summaries, behind `allennlp predict`, `qfsum` and `Summarizer`."""
 
+import copy
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from qfsum_plugin.corpora.record import Record, Request, Row
+from qfsum_plugin.corpora.record import Bundle, Record
+from qfsum_plugin.corpora.request import Request
+from qfsum_plugin.corpora.row import Id, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
 from qfsum_plugin.extraction.rating import Logits
@@ -16,6 +20,16 @@ _BATCH_TOKENS = 30_000
 _BATCH_ROWS = 256
 
 
+@dataclass
+class _Task:
+    """The documents behind one summary. The rest is only for a record with `documents`."""
+
+    documents: list[Document] = field(default_factory=list)
+    bundle: Bundle | None = None
+    names: list[Id] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+
 @dataclass(frozen=True)
 class Pipeline:
     prepare: Preparer
@@ -23,36 +37,74 @@ class Pipeline:
     select: Selector
 
     def summarize(self, row: Row, request: Request) -> Summary:
-        document = self.prepare(Record.parse(row))
-        return self.select(document, self.score([document.windows])[0], request)
+        task = self._task(row)
+        return self._select(task, list(self._scores(task.documents)), request)
 
     def stream(
         self, rows: Iterable[Row], request: Request, first_number: int = 1
     ) -> Iterator[Summary | Failure]:
         """One result for each row, in order. A bad row costs only itself."""
-        batch: list[tuple[int, Row, Document | QfsumError]] = []
-        tokens = 0
-        for number, row in enumerate(rows, first_number):
-            try:
-                document = self.prepare(Record.parse(row))
-                batch.append((number, row, document))
-                tokens += sum(document.windows.lengths)
-            except QfsumError as error:
-                batch.append((number, row, error))
-            if tokens >= _BATCH_TOKENS or len(batch) == _BATCH_ROWS:
-                yield from self._finish(batch, request)
-                batch, tokens = [], 0
-        yield from self._finish(batch, request)
+        tasks = ((n, row, self._task_or_error(row)) for n, row in enumerate(rows, first_number))
+        for batch in _batches(tasks, lambda entry: _documents(entry[2])):
+            logits = self._scores([each for _, _, task in batch for each in _documents(task)])
+            for number, row, task in batch:
+                try:
+                    if isinstance(task, QfsumError):
+                        raise task
+                    outputs = list(itertools.islice(logits, len(task.documents)))
+                    yield self._select(task, outputs, request)
+                except QfsumError as error:
+                    yield Failure(row.id, row.explain(number, error))
 
-    def _finish(
-        self, batch: list[tuple[int, Row, Document | QfsumError]], request: Request
-    ) -> Iterator[Summary | Failure]:
-        windows = [item.windows for _, _, item in batch if isinstance(item, Document)]
-        logits = iter(self.score(windows) if windows else [])
-        for number, row, item in batch:
+    def _task_or_error(self, row: Row) -> _Task | QfsumError:
+        try:
+            return self._task(row)
+        except QfsumError as error:
+            return error
+
+    def _task(self, row: Row) -> _Task:
+        if row.get("documents") is None:
+            return _Task([self.prepare(Record.parse(row))])
+        bundle = Bundle.parse(row, self.prepare.query_source)
+        task = _Task(bundle=bundle)
+        for position, source in enumerate(bundle.sources):
+            name = position if source.id in (None, "") else source.id
             try:
-                if isinstance(item, QfsumError):
-                    raise item
-                yield self.select(item, next(logits), request)
+                task.documents.append(self.prepare(Record.parse(source)))
+                task.names.append(name)
             except QfsumError as error:
-                yield Failure(row.id, row.explain(number, error))
+                task.failures.append(Failure(name, source.explain(position, error, "source")))
+        if not task.documents:
+            raise QfsumError(f"none of the documents can be read; {task.failures[0].error}")
+        return task
+
+    def _scores(self, documents: Sequence[Document]) -> Iterator[Logits]:
+        for batch in _batches(documents, lambda document: [document]):
+            yield from self.score([document.windows for document in batch])
+
+    def _select(self, task: _Task, outputs: list[Logits], request: Request) -> Summary:
+        if task.bundle is None:
+            return self.select(task.documents[0], outputs[0], request)
+        sources = list(zip(task.names, task.documents, outputs, strict=True))
+        summary = self.select.together(task.bundle, sources, request)
+        return copy.replace(summary, failures=task.failures)
+
+
+def _documents(task: _Task | QfsumError) -> list[Document]:
+    return task.documents if isinstance(task, _Task) else []
+
+
+def _batches[Item](
+    items: Iterable[Item], documents_of: Callable[[Item], list[Document]]
+) -> Iterator[list[Item]]:
+    """Large enough to keep every core busy, and small enough to bound memory."""
+    batch: list[Item] = []
+    tokens = 0
+    for item in items:
+        batch.append(item)
+        tokens += sum(sum(document.windows.lengths) for document in documents_of(item))
+        if tokens >= _BATCH_TOKENS or len(batch) == _BATCH_ROWS:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch

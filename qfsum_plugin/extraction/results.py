@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-Id = str | int | float | None
+from qfsum_plugin.corpora.row import Id
+from qfsum_plugin.text.lines import unwrap
+
 GAP_MARK = "[…]"
 
 
@@ -41,6 +43,11 @@ class Sentence:
             hours, minutes = divmod(minutes, 60)
             return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
         return "" if self.page is None else f"p. {self.page}"
+
+    @property
+    def as_quoted(self) -> str:
+        """As a summary shows it: on one line, and with the mark if it follows a gap."""
+        return f"{GAP_MARK} {unwrap(self.text)}" if self.after_gap else unwrap(self.text)
 
     def to_json(self) -> dict[str, Any]:
         fields = dict(vars(self))

@@ -1,19 +1,30 @@
-"""From a document's scores to its summary."""
+"""From the scores of one document, or of several, to a summary."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from qfsum_plugin.corpora.record import Request
+from qfsum_plugin.corpora.record import Bundle
+from qfsum_plugin.corpora.request import Request
+from qfsum_plugin.corpora.row import Id
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.candidates import Candidates, Pool
+from qfsum_plugin.extraction.choosing import Choice, choose
 from qfsum_plugin.extraction.coverage import best_cover
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.rating import Logits, Rater
-from qfsum_plugin.extraction.results import Sentence, Summary
-from qfsum_plugin.text import words
+from qfsum_plugin.extraction.results import Summary
+from qfsum_plugin.extraction.signposts import find_echoes, find_headings
 
-# Three Chinese words are about five characters.
-_BLOCKING_ORDER = {False: 3, True: 5}
+__all__ = ["Selector", "choose"]
+
+# A word budget is not filled with sentences under this share of the best score. What is off
+# the query is filler, but a minor point still belongs in a long summary of the whole.
+_FILLER_SHARE = {"focused": 0.25, "general": 0.1}
+# Among several sources, salience keeps this share of its usual weight.
+_SALIENCE_ACROSS_SOURCES = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,74 +48,98 @@ class Selector(Rater):
         Request.parse({"num_sentences": self.num_sentences, "focus": self.focus})
 
     def __call__(self, document: Document, output: Logits, request: Request) -> Summary:
-        request = document.record.request.over(request)
-        rated = self.rate(document, output, request.focus)
-        units = document.units
-        ranking = [*rated.order, *range(len(rated.order), len(units))]
+        record = document.record
+        request = record.request.over(request)
+        candidates = self._candidates(document, output, request.focus)
+        pool = Pool([candidates], document.query)
         chosen: set[int] = set()
-        if (
-            self.target_words
-            and output.tokens is not None
-            and not (request.has_length or rated.focus)
-        ):
-            chosen = best_cover(document.windows, output.tokens, self.target_words)
-        request = request.over(Request(num_sentences=self.num_sentences))
-        chosen = chosen or choose(units, ranking, request, self.max_overlap)
+        is_default = not request.has_length and request.min_relevance is None
+        if self.target_words and output.tokens is not None and is_default and not pool.focus:
+            chosen = best_cover(
+                document.windows, output.tokens, self.target_words, candidates.signposts
+            )
+        summary = pool.summary(record.id, chosen or self._choose(pool, request))
+        return copy.replace(summary, document=record.converted and record.converted.text)
 
-        def column(values: np.ndarray | None) -> list[float | None]:
-            known = [] if values is None else values.tolist()
-            return known + [None] * (len(units) - len(known))
+    def together(
+        self, bundle: Bundle, sources: Sequence[tuple[Id, Document, Logits]], request: Request
+    ) -> Summary:
+        """One summary of all the sources, whose order does not change the choice."""
+        request = bundle.request.over(request)
+        focus = request.focus
+        if focus is None and len(sources) > 1 and bundle.query and self.has_relevance:
+            count = sum(len(output.units) for _, _, output in sources)
+            focus = 1 - _SALIENCE_ACROSS_SOURCES * (1 - self._focus(None, bundle.query, count))
+        parts = [self._candidates(document, out, focus, name) for name, document, out in sources]
+        pool = Pool(list(map(_on_one_scale, parts)) if len(parts) > 1 else parts, bundle.query)
+        texts = {name: d.record.converted.text for name, d, _ in sources if d.record.converted}
+        return copy.replace(pool.summary(bundle.id, self._choose(pool, request)), documents=texts)
 
-        salience, relevance, scores = map(column, (rated.salience, rated.relevance, rated.score))
-        spans: Sequence[tuple[int | None, int | None]]
-        spans = document.spans or [(None, None)] * len(units)
-        sentences = [
-            Sentence(i, units[i], start, end, salience[i], relevance[i], scores[i], i in chosen)
-            for i, (start, end) in enumerate(spans)
-        ]
-        summary = join(units[index] for index in sorted(chosen))
-        return Summary(document.record.id, summary, sentences, document.query)
+    def _candidates(
+        self, document: Document, output: Logits, focus: float | None, source: Id = None
+    ) -> Candidates:
+        units = document.units
+        rated = self.rate(document, output, focus)
+        headings = find_headings(document, units)
+        echoes = find_echoes(document, units, headings) if rated.focus else {}
+        if echoes:
+            # A reply is as relevant as the question or heading that leads to it.
+            logits = output.units.copy()
+            for echo, reply in echoes.items():
+                if reply is not None and reply < len(logits):
+                    logits[reply, 1] = max(logits[reply, 1], logits[echo, 1])
+            rated = self.rate(document, output._replace(units=logits), focus)
+        return Candidates(document, units, rated, headings | echoes.keys(), source)
+
+    def _choose(self, pool: Pool, request: Request) -> set[int]:
+        allowed = self._relevant_enough(pool, request.min_relevance)
+        ranking = [index for index in pool.ranking() if index in allowed]
+        content = [index for index in ranking if index not in pool.signposts]
+        if request.min_relevance is None and not any(pool.units[i].strip() for i in content):
+            content = ranking
+        is_exact = request.has_length and request.min_relevance is None
+        if request.min_relevance is None:
+            request = request.over(Request(num_sentences=self.num_sentences))
+        query = pool.query if pool.focus else ""
+        choice = Choice(pool.units, request, query, pool.owners if len(pool.parts) > 1 else None)
+
+        if not request.max_words:
+            if request.has_length:
+                choice.fill(content, self.max_overlap)
+            choice.fill(content, 1)  # Blocked units fill in when too few others remain.
+            if is_exact:
+                choice.fill(ranking, 1)
+            return choice.chosen
+        # A budget is a ceiling, and not worth filling with repetition or filler.
+        if request.min_relevance is None:
+            floor = pool.scores[content[0]] * _FILLER_SHARE["focused" if pool.focus else "general"]
+            content = [index for index in content if pool.scores[index] >= floor]
+        choice.fill(content, self.max_overlap, pool.scores)
+        allowed -= pool.signposts
+        for index in [index for index in content if index in choice.chosen]:
+            while pool.leans_on_previous(index) and index - 1 in allowed and choice.take(index - 1):
+                index -= 1
+        return choice.chosen
+
+    def _relevant_enough(self, pool: Pool, least: float | None) -> set[int]:
+        if least is None:
+            return set(range(len(pool.units)))
+        if not self.has_relevance:
+            raise QfsumError("'min_relevance' needs a model whose relevance head was trained")
+        if not pool.query:
+            raise QfsumError("'min_relevance' needs a query")
+        values = (value for part in pool.parts for value in part.column(part.rated.relevance))
+        return {index for index, value in enumerate(values) if (value or 0) >= least}
 
 
-def choose(
-    units: Sequence[str], ranking: Sequence[int], request: Request, max_overlap: float = 0.0
-) -> set[int]:
-    """The best units that fit the length. Blocked ones fill in when too few others remain."""
-    wanted = request.num_sentences or len(units)
-    if request.ratio:
-        wanted = max(1, int(request.ratio * len(units) + 0.5))
-    budget = request.max_words
-    chosen: set[int] = set()
-    texts = {""}
-    seen: set[tuple[str, ...]] = set()
-    for allowed in (max_overlap, 1):
-        for index in ranking:
-            if len(chosen) == wanted:
-                return chosen
-            text = words.normalize(units[index]).casefold()
-            size = words.count_words(text)
-            if text in texts or (budget is not None and size > budget):
-                continue
-            tokens = words.tokens(text)
-            shifts = range(_BLOCKING_ORDER[words.is_chinese(text)])
-            ngrams = set(zip(*(tokens[shift:] for shift in shifts), strict=False))
-            if len(ngrams & seen) > allowed * len(ngrams):
-                continue
-            chosen.add(index)
-            texts.add(text)
-            seen |= ngrams
-            budget = budget and budget - size
-        if request.max_words:
-            break  # A budget is a ceiling, and not worth filling with repetition.
-    return chosen or {next(index for index in ranking if units[index].strip())}
-
-
-def join(units: Iterable[str]) -> str:
-    """One line, with a space between units unless Chinese stands on both sides."""
-    pieces: list[str] = []
-    for unit in units:
-        text = " ".join(unit.split())
-        if pieces and not (words.count_han(pieces[-1]) and words.count_han(text)):
-            pieces.append(" ")
-        pieces.append(text)
-    return "".join(pieces)
+def _on_one_scale(part: Candidates) -> Candidates:
+    """Relevance holds across documents, but salience only beside its own document's best."""
+    salience, relevance, focus = part.rated.salience, part.rated.relevance, part.rated.focus
+    if salience is None:
+        return part
+    content = [value for i, value in enumerate(salience) if i not in part.signposts]
+    score = np.minimum(1, salience / max(content or salience))
+    if focus and relevance is not None:
+        score = score ** (1 - focus) * relevance**focus
+    order = np.argsort(-score, kind="stable").tolist()
+    return copy.replace(part, rated=part.rated._replace(score=score, order=order))
