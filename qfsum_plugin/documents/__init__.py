@@ -5,44 +5,58 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qfsum_plugin.documents.converted import Converted
+from qfsum_plugin.documents.limits import explain
 from qfsum_plugin.errors import QfsumError
 
 __all__ = ["Converted", "is_document", "read_documents", "refuse_unread_format"]
 
+
+def _by_suffix(table: dict[str, str]) -> dict[str, str]:
+    return {suffix: value for value, suffixes in table.items() for suffix in suffixes.split()}
+
+
 # Modules by name, so that a library is imported only when its format is met.
-_READERS = {
-    "webpage": ".html .htm .xhtml",
-    "pdf": ".pdf",
-    "word": ".docx",
-    "rtf": ".rtf",
-    "markdown": ".md .markdown",
-    "subtitles": ".srt .vtt",
-    "mail": ".eml .mbox",
-}
-_UNREAD = {
-    "an old Word file; save it as .docx or PDF": ".doc .dot",
-    "a spreadsheet; save it as CSV": ".xls .xlsx .xlsm .ods .numbers",
-    "a presentation; save it as PDF": ".ppt .pptx .pps .ppsx .odp .key",
-    "an e-book; convert it to PDF or text": ".epub .mobi .azw3 .djvu",
-    "an image; run OCR on it first": ".png .jpg .jpeg .gif .bmp .tif .tiff .webp .heic .svg",
-}
-
-
-def _by_suffix(table: dict[str, str], path: Path) -> str | None:
-    return next((key for key, ends in table.items() if path.suffix.lower() in ends.split()), None)
+_READERS = _by_suffix(
+    {
+        "webpage": ".html .htm .xhtml",
+        "pdf": ".pdf",
+        "word": ".docx .docm",
+        "rtf": ".rtf",
+        "markdown": ".md .markdown",
+        "subtitles": ".srt .vtt",
+        "mail": ".eml .mbox",
+    }
+)
+_ADVICE = _by_suffix(
+    {
+        "save it as .docx or PDF": ".doc .dot .dotx .odt .pages .wps .wpd .one",
+        "save it as CSV": ".xls .xlsx .xlsm .xlsb .ods .numbers",
+        "save it as PDF": ".ppt .pptx .pps .ppsx .odp .key .ps .xps .ofd .caj .tex",
+        "convert it to PDF or text": ".epub .mobi .azw .azw3 .djvu .chm",
+        "save it as HTML": ".mht .mhtml .webarchive .ipynb",
+        "save it as .eml or .mbox": ".msg .emlx .pst .ost",
+        "convert it to .srt or .vtt": ".ass .ssa .sub .sbv .ttml",
+        "run OCR on it first": ".png .jpg .jpeg .gif .bmp .tif .tiff .webp .heic .avif .svg",
+        "transcribe it first": ".mp3 .wav .m4a .flac .ogg .mp4 .mov .mkv .avi .webm",
+        "unpack it first": ".rar .7z",
+    }
+)
 
 
 def is_document(path: Path) -> bool:
-    return _by_suffix(_READERS, path) is not None
+    return path.suffix.lower() in _READERS
 
 
 def refuse_unread_format(path: Path) -> None:
-    if kind := _by_suffix(_UNREAD, path):
-        raise QfsumError(
-            f"{path}: qfsum does not read {path.suffix.lower()} files, as it is {kind}"
-        )
+    suffix = path.suffix.lower()
+    if suffix in _ADVICE:
+        raise QfsumError(f"{path}: qfsum does not read {suffix} files; {_ADVICE[suffix]}")
 
 
 def read_documents(path: Path) -> Iterator[Converted]:
     """One document for a file, or one for each message of a mailbox."""
-    yield from importlib.import_module(f"{__name__}.{_by_suffix(_READERS, path)}").read(path)
+    reader = importlib.import_module(f"{__name__}.{_READERS[path.suffix.lower()]}")
+    try:
+        yield from reader.read(path)
+    except Exception as error:  # Parsers meet a damaged file with errors of every type.
+        raise QfsumError(f"{path}: {explain(error)}") from error
