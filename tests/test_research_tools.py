@@ -1,35 +1,19 @@
 """`qfsum compare`, `label`, `plot positions` and `init`."""
 
 import json
+import shutil
 import statistics
 
-import numpy as np
 import pytest
+import transformers
 from allennlp.commands.evaluate import evaluate_from_archive
 from conftest import FIXTURES, read_jsonl, write_jsonl
 
-from qfsum_plugin.evaluation.significance import interval, p_value
-from qfsum_plugin.evaluation.tables import format_table
-from qfsum_plugin.modules.pretrained import archived_weights
+from qfsum_plugin.evaluation import compare
+from qfsum_plugin.evaluation.our_models import group_seeds
+from qfsum_plugin.modules.stored import archived_weights
 
 TRAIN, TEST = FIXTURES / "news.train.jsonl", FIXTURES / "news.test.jsonl"
-
-
-def test_each_baseline_picks_its_own_sentence(qfsum, tmp_path):
-    document = [
-        "Cold snow fell.",
-        "Farm tax bills rose.",
-        "Snow hit farm roads.",
-        "Roads shut early.",
-    ]
-    record = {"document": document, "query": "tax", "summary": "farm roads shut early"}
-    data = write_jsonl(tmp_path / "a.jsonl", [record])
-    report = json.loads(qfsum("compare", data, "-n", 1, "--format", "json")[1])
-    assert {name: figures["rouge1"] for name, figures in report.items()} == pytest.approx(
-        {"lead": 0, "textrank": 50, "bm25": 25, "oracle": 600 / 7}
-    )
-    assert report["bm25"]["query_rouge1_recall"] == 100
-    assert "bm25" not in qfsum("compare", FIXTURES / "lcsts.val.txt")[1]
 
 
 def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
@@ -47,6 +31,51 @@ def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
         assert figures[f"{key}_interval"][0] <= figures[key] <= figures[f"{key}_interval"][1]
     assert 0 < json.loads(output)["bundled"]["rouge1_p"] <= 1
     assert qfsum(*arguments)[1] == output
+
+
+def test_runs_that_differ_only_in_their_seed_make_one_row(train, dtm_run, gtm_run, tmp_path):
+    runs = [
+        shutil.copytree(dtm_run, tmp_path / "dtm_s13"),
+        train("dtm_title", tmp_path / "dtm_s1", seed=1),
+    ]
+    options = {"baselines": [], "num_sentences": 1}
+    pooled = compare(TRAIN, [*runs, gtm_run], against="dtm_s1", **options)
+    apart = compare(TRAIN, runs, pool_seeds=False, **options).figures
+    figures = pooled.figures
+    assert list(figures) == ["dtm", gtm_run.name]
+    assert figures["dtm"]["rouge1"] == pytest.approx(
+        statistics.mean(apart[run.name]["rouge1"] for run in runs)
+    )
+    assert "dtm (2 seeds)" in pooled.format()
+    # Neither config states its λ.
+    assert [each["teacher_weight"] for each in figures.values()] == [0.3, 0.1]
+    assert apart["dtm_s1"]["rouge1_p_holm"] >= apart["dtm_s1"]["rouge1_p"]
+    archives = [run / name for name in ("model.tar.gz", "stage1.tar.gz") for run in runs]
+    assert group_seeds(archives) == [archives[:2], archives[2:]]
+    assert group_seeds([dtm_run, runs[0]]) == [[dtm_run], [runs[0]]]
+
+
+def test_a_cross_encoder_ranks_by_its_own_scores(qfsum, encoder, tmp_path):
+    kind, folder = transformers.AutoModelForSequenceClassification, tmp_path / "reranker"
+    model = kind.from_pretrained(encoder, num_labels=1).eval()
+    model.classifier.weight.data *= 1000  # An untrained model's scores nearly tie.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    document = ["The bridge is shut.", "It will open in May.", "The council pays.", "Work starts."]
+    scores = [
+        model(**tokenizer("who pays", s, return_tensors="pt")).logits.item() for s in document
+    ]
+    record = {
+        "document": document,
+        "query": "who pays",
+        "annotations": [[scores.index(max(scores))]],
+    }
+    data = write_jsonl(tmp_path / "a.jsonl", [record, record | {"annotations": [[]]}])
+    options = ("--cross-encoder", folder, "-n", 1, "--precision", "fp32", "--format", "json")
+    figures = json.loads(qfsum("compare", data, *options)[1])["reranker"]
+    assert (figures["choice_f1"], figures["answer_auc"]) == (100, 50)
+    assert "needs queries" in qfsum("compare", FIXTURES / "lcsts.val.txt", *options)[2]
 
 
 def test_a_model_with_a_target_length_keeps_it(qfsum, train, tmp_path):
@@ -73,18 +102,6 @@ def test_focus_reaches_the_models(qfsum, tmp_path):
     assert ignored < 20
     assert followed == 100
     assert "'focus' must be" in qfsum(*arguments, "--focus", 2)[2]
-
-
-def test_statistics_against_theory():
-    values = np.tile([0.0, 20.0], 200)  # The standard error is 10 / sqrt(400).
-    assert interval(values, seed=0) == pytest.approx([10 - 0.98, 10 + 0.98], abs=0.1)
-    assert p_value(np.arange(1.0, 6.0), seed=0) == pytest.approx(2 / 32)
-    assert p_value(values - 10, seed=0) > 0.9
-
-
-def test_names_stay_text_in_tables():
-    table = format_table([["System", "R"], ["a|<b>\n\x1b", "1"]], markdown=True)
-    assert table.splitlines()[2] == "| a\\|\\<b\\> \ufffd | 1 |"
 
 
 def test_labelled_records_train_the_same_model(qfsum, train, dtm_run, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from conftest import FIXTURES, ROOT
 from matplotlib.figure import Figure
 
-from qfsum_plugin.cli.plot import _draw_gains
+from qfsum_plugin.evaluation.plots import draw_gains
 
 DTM, GTM, BASIC = (
     ROOT / "training_configs" / f"{name}.jsonnet" for name in ("dtm_title", "gtm_title", "basic")
@@ -99,7 +99,7 @@ def test_the_figure_shows_one_sweeps_gains_in_order(qfsum, tmp_path):
     scores = tmp_path / "scores.json"
     scores.write_text(json.dumps(report))
     axes = Figure().subplots()
-    _draw_gains(axes, scores)
+    draw_gains(axes, scores)
     line, _, (bars,) = axes.containers[1]
     assert line.get_xydata().tolist() == [[0, 0], [0.3, 2], [0.6, -3]]
     assert [bar[:, 1].tolist() for bar in bars.get_segments()] == [[0, 0], [1, 4], [-4, -1]]

@@ -3,7 +3,7 @@
 import argparse
 from collections import Counter
 
-from qfsum_plugin.cli.dataset import read_items
+from qfsum_plugin.cli.dataset import dataset
 from qfsum_plugin.cli.progress import progress
 from qfsum_plugin.corpora.jsonl import dump_line
 from qfsum_plugin.corpora.reading import files_read
@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> None:
     labeller = Labeller(args.oracle, args.max_sentences)
     totals: Counter[str] = Counter()
     with write_text(args.output) as file:
-        for item in progress(read_items(args)):
+        for item in progress(dataset(args)):
             record = item.record
             salience, relevance = (
                 [] if labels is None else [int(x) if x.is_integer() else x for x in labels.tolist()]

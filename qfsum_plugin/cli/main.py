@@ -103,6 +103,7 @@ def _add_compare(verbs: Any) -> None:
         "Score baselines and models, with intervals and paired tests.",
         "qfsum compare test.jsonl runs/basic runs/dtm_title --against basic",
         "qfsum compare test.jsonl bundled --sentences 2 --format json",
+        "qfsum compare test.jsonl runs/basic --outputs theirs.jsonl --format latex",
     )
     _add_corpus_options(verb)
     verb.add_argument(
@@ -111,6 +112,20 @@ def _add_compare(verbs: Any) -> None:
         metavar="MODEL",
         help="'bundled', an export, an archive, or a run's folder for its best checkpoints' mean",
     )
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    verb.add_argument(
+        "--outputs", metavar="FILE", help="another system's summaries, by id", **repeated
+    )
+    verb.add_argument(
+        "--cross-encoder", metavar="NAME", help="a Hugging Face reranker to run", **repeated
+    )
+    verb.add_argument(
+        "--baselines",
+        nargs="*",
+        choices=("lead", "textrank", "lexrank", "bm25", "oracle"),
+        help="default: all",
+    )
+    verb.add_argument("--no-pool", action="store_true", help="give each seed a row of its own")
     verb.add_argument("-n", "--sentences", type=int, help="default: the first model's own, or 3")
     verb.add_argument("--focus", type=float, help="for every model (default: each one's own)")
     verb.add_argument(
@@ -118,7 +133,8 @@ def _add_compare(verbs: Any) -> None:
     )
     verb.add_argument("--chinese", choices=("character", "word"), default="character")
     verb.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto")
-    verb.add_argument("--format", choices=("table", "markdown", "json"), default="table")
+    verb.add_argument("--format", choices=("table", "markdown", "latex", "json"), default="table")
+    verb.add_argument("--per-example", type=Path, metavar="FILE.csv", help="each record's scores")
     verb.add_argument("--save", type=Path, help="also write the JSON here, for 'qfsum plot lambda'")
     verb.add_argument("--seed", type=int, default=13)
 

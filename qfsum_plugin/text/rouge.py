@@ -5,8 +5,9 @@ import itertools
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
-from qfsum_plugin.errors import check_choice
+from qfsum_plugin.errors import QfsumError, check_choice
 from qfsum_plugin.text import words
+from qfsum_plugin.text.scripts import foreign_script
 
 CHINESE_TOKENS = {"character": words.tokens, "word": words.word_tokens}
 ROUGE_KEYS = tuple(
@@ -30,6 +31,12 @@ def stemmed_tokens(text: str, chinese: str = "character") -> list[str]:
     return list(map(_stem, CHINESE_TOKENS[chinese](text)))
 
 
+def check_script(name: str, text: str) -> None:
+    """The tokenizer drops other scripts, so such a text would score 0 even against itself."""
+    if script := foreign_script(text):
+        raise QfsumError(f"the {name} is in {script} script; ROUGE reads only Latin and Chinese")
+
+
 class Rouge:
     """Scores sentences against reference sentences. `chinese` is `character` or `word`."""
 
@@ -45,6 +52,7 @@ class Rouge:
 
     def score(self, candidate: Sequence[str], reference: Sequence[str]) -> dict[str, float]:
         """The values of `ROUGE_KEYS`, from 0 to 100."""
+        check_script("reference", " ".join(reference))
         found = [stemmed_tokens(text, self._chinese) for text in candidate]
         wanted = [stemmed_tokens(text, self._chinese) for text in reference]
         if words.is_chinese("\n".join(reference)):

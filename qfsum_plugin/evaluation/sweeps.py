@@ -1,0 +1,96 @@
+"""Trains GTM or DTM at several λ, with one teacher."""
+
+import filecmp
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from qfsum_plugin.errors import QfsumError, check_teacher_weight
+from qfsum_plugin.evaluation.dataset import PathLike
+from qfsum_plugin.evaluation.runs import (
+    STAGE_1,
+    Config,
+    read_config,
+    recipe,
+    teacher_weight,
+    teaching,
+)
+from qfsum_plugin.extras import require_training
+
+
+def sweep(config: PathLike, folder: PathLike, weights: Sequence[float]) -> list[Path]:
+    """Train `folder/lambda_*` for each weight, and give all the folder's runs in the order of λ.
+
+    Finished runs are kept, and a stopped one resumes.
+    """
+    require_training()
+    config, folder = os.fspath(config), Path(folder)
+    teacher = _check(config, folder, weights)
+    for weight in weights:
+        run = folder / f"lambda_{weight:g}"
+        if (run / "model.tar.gz").exists() and (run / "metrics.json").exists():
+            continue
+        if run in _started(folder):  # AllenNLP recovers only with the same config.
+            source = teaching(read_config(run)).get("teacher", "")
+        else:
+            source = teacher or next(map(str, _teachers(folder)), "")
+        command = ["train", config, "-s", str(run), "--include-package", "qfsum_plugin"]
+        command += ["--recover"] * run.exists()
+        environment = os.environ | _variables(weight, source)
+        if subprocess.call([sys.executable, "-m", "allennlp", *command], env=environment):
+            raise QfsumError(f"training stopped in {run}")
+    return sorted(_started(folder), key=lambda run: teacher_weight(read_config(run)))
+
+
+def _check(config_path: str, folder: Path, weights: Sequence[float]) -> str:
+    """Refuses, before any training, a sweep that could not be compared. Gives its own teacher."""
+    if not weights:
+        raise QfsumError("a sweep needs at least one weight")
+    for weight in weights:
+        check_teacher_weight("a weight", weight)
+        config = _evaluate(config_path, _variables(weight))
+        if not teaching(config):
+            raise QfsumError(f"{config_path} has no teacher; sweep a GTM or DTM config")
+        if teaching(config).get("weight") != weight:
+            raise QfsumError(f"{config_path} must take its 'teacher_weight' from QFSUM_SETTINGS")
+    for run in _started(folder):
+        if recipe(read_config(run)) != recipe(config):
+            raise QfsumError(f"{run} has other data or settings; sweep into a new folder")
+    teacher = teaching(config).get("teacher", "")
+    for earlier in _teachers(folder):
+        if teacher and not filecmp.cmp(teacher, earlier, shallow=False):
+            raise QfsumError(f"{earlier.parent} has another teacher; sweep into a new folder")
+    return teacher
+
+
+def _started(folder: Path) -> list[Path]:
+    # AllenNLP writes meta.json once config.json is whole.
+    return sorted(path.parent for path in folder.glob("lambda_*/meta.json"))
+
+
+def _teachers(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"lambda_*/{STAGE_1}"))
+
+
+def _variables(weight: float, teacher: str | None = None) -> dict[str, str]:
+    try:
+        settings = dict(json.loads(os.environ.get("QFSUM_SETTINGS") or "{}"))
+    except (ValueError, TypeError) as error:
+        raise QfsumError(f"QFSUM_SETTINGS must be a JSON object ({error})") from error
+    variables = {"QFSUM_SETTINGS": json.dumps(settings | {"teacher_weight": weight})}
+    return variables if teacher is None else variables | {"QFSUM_TEACHER": teacher}
+
+
+def _evaluate(config: str, variables: dict[str, str]) -> Config:
+    from allennlp.common import Params
+    from allennlp.common.checks import ConfigurationError
+
+    import qfsum_plugin.components  # noqa: F401  # It gives unset variables their defaults.
+
+    try:
+        return Params.from_file(config, ext_vars=variables).as_dict(quiet=True)
+    except (ConfigurationError, RuntimeError) as error:  # jsonnet raises the latter.
+        raise QfsumError(str(error)) from error
