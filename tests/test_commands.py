@@ -1,5 +1,7 @@
 """`allennlp train`, `predict` and `evaluate`, as users run them."""
 
+import argparse
+import gzip
 import json
 import os
 import shutil
@@ -8,12 +10,15 @@ import sys
 
 import pytest
 from allennlp.commands.evaluate import evaluate_from_archive
+from allennlp.commands.predict import Predict
 from allennlp.predictors import Predictor
-from conftest import FIXTURES, ROOT, read_jsonl
+from conftest import FIXTURES, ROOT, read_jsonl, write_jsonl
 from rouge_score.rouge_scorer import RougeScorer
 
 from qfsum_compat.commands import default_run_folder
+from qfsum_plugin import QfsumError, components  # noqa: F401
 
+STORED = ROOT / "tests/stored/v1/model.tar.gz"
 TEST = read_jsonl(FIXTURES / "news.test.jsonl")
 
 
@@ -38,7 +43,9 @@ def test_train_then_predict_elsewhere_without_the_encoder(settings_for, encoder,
     (tmp_path / "in.jsonl").write_text("\n".join(lines), errors="surrogateescape")
     line = "predict runs/dtm_title/model.tar.gz in.jsonl --output-file out.jsonl --silent"
     ascii_locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    assert allennlp(line, tmp_path, HF_HOME=str(tmp_path / "empty"), **ascii_locale).returncode == 0
+    predicted = allennlp(line, tmp_path, HF_HOME=str(tmp_path / "empty"), **ascii_locale)
+    assert predicted.returncode == 1
+    assert predicted.stderr.endswith("error: 2 of 4 records failed\n")
 
     good, empty, broken, last = read_jsonl(tmp_path / "out.jsonl")
     assert empty == {"id": "a2", "error": "record 2: 'document' is empty (in.jsonl, line 3)"}
@@ -89,6 +96,37 @@ def test_the_predictor_takes_a_default_length(dtm_run):
     predictor = Predictor.from_path(dtm_run / "model.tar.gz", ratio=0.34)
     results = predictor.predict_batch_json([TEST[0], TEST[0] | {"num_sentences": 5}])
     assert [sum(s["selected"] for s in each["sentences"]) for each in results] == [2, 5]
+
+
+def predict(archive, data, output, *options):
+    parser = argparse.ArgumentParser()
+    Predict().add_subparser(parser.add_subparsers())
+    args = parser.parse_args(
+        map(str, ["predict", archive, data, "--output-file", output, *options])
+    )
+    args.func(args)
+
+
+def test_predict_writes_over_neither_its_input_nor_its_model(tmp_path):
+    archive, data = shutil.copy(STORED, tmp_path), write_jsonl(tmp_path / "a.jsonl", TEST)
+    for output in (data, archive):
+        with pytest.raises(QfsumError, match="would overwrite"):
+            predict(archive, f"{FIXTURES / 'article.txt'},{data}", output)
+    assert read_jsonl(data) == TEST
+
+
+def test_predict_takes_sources_files_and_a_least_relevance(tmp_path):
+    data = write_jsonl(tmp_path / "a.jsonl", [{"documents": ["Rain fell.", "Snow came."]}])
+    (tmp_path / "b.md").write_text("**Rain** fell.")
+    predict(STORED, tmp_path, tmp_path / "out.gz", "--silent")
+    together, markdown = map(
+        json.loads, gzip.decompress((tmp_path / "out.gz").read_bytes()).splitlines()
+    )
+    assert [sentence["source"] for sentence in together["sentences"]] == [0, 1]
+    assert markdown["document"] == "Rain fell."
+    write_jsonl(data, [{"document": "Rain fell.", "query": "who pays?"}])
+    predict(STORED, data, tmp_path / "out", "--predictor-args", '{"min_relevance": 1}')
+    assert read_jsonl(tmp_path / "out")[0]["summary"] == ""
 
 
 def test_default_folders_never_overwrite(tmp_path, monkeypatch):

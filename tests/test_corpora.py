@@ -1,6 +1,6 @@
 import contextlib
-import gzip
 import hashlib
+import importlib.util
 import json
 import random
 import shutil
@@ -15,6 +15,7 @@ from qfsum_plugin.corpora import textfile
 from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.reading import read_rows
 from qfsum_plugin.corpora.record import Record, Row
+from qfsum_plugin.files import opener
 
 DOCUMENT = 'Café prices rose, "sharply". Nobody knows why.'
 SUMMARY = ["Prices rose.", "It is a mystery."]
@@ -42,7 +43,8 @@ def problems(path):
 def saved(folder, name, content):
     data = content if isinstance(content, bytes) else content.encode()
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    with opener(name)(folder / name, "wb") as file:
+        file.write(data)
     return folder / name
 
 
@@ -58,6 +60,16 @@ def saved(folder, name, content):
         ("a.csv", f"\ufeffsep=;\r\nID; Document ;Summary;\r\n;;;\r\n7;{QUOTED};{TEXT};\r\n"),
         ("a.csv", f"My articles,,\n\nid,document,summary,_notes\n7,{QUOTED},{TEXT},x\n"),
         ("a.tsv", f"id\tdocument\tsummary\n7\t{DOCUMENT}\t{TEXT}\n"),
+        ("a.jsonl.zst", LINE),
+        ("a.json", f"[{LINE}]"),
+        ("a.json", json.dumps(json.loads(LINE), indent=2)),
+        ("no_suffix", json.dumps([json.loads(LINE)], indent=2)),
+        ("no_suffix", f"id,document,summary\n7,{QUOTED},{TEXT}\n"),
+        ("a.txt", f"Id\tText\tSummary\n7\t{DOCUMENT}\t{TEXT}\n"),
+        ("a.csv", f"id,url,Location,context,summary,query_id\n7,x,y,{QUOTED},{TEXT},z\n"),
+        ("a.csv", f"id,article,text,summary\n7,,{QUOTED},{TEXT}\n"),
+        ("7.STORY", STORY),
+        ("7.story.gz", STORY),
         ("7.story", STORY),
         ("7.story", "\ufeff" + STORY.replace("\n", "\r\n")),
     ],
@@ -73,7 +85,9 @@ def test_pairs_with_no_header(tmp_path):
     first, second = records(saved(tmp_path, "a.tsv", raw))
     assert (first.summary, first.document) == (['"大桥"通车'], '"新大桥"今天正式通车，全长三公里。')
     assert records(saved(tmp_path, "b.tsv", f'"{quoted[:-1]}')) == [first, second]
+    assert records(saved(tmp_path, "a.txt", raw)) == [first, second]
     swapped = "".join(f"{r.document}\t{r.summary[0]}\n" for r in (first, second))
+    swapped += "下雨了。\t今天下了一场雨\n"
     with pytest.raises(QfsumError, match=r"line 1: .* the first column is the longer"):
         records(saved(tmp_path, "c.tsv", swapped))
 
@@ -144,6 +158,8 @@ def test_lcsts_filters_and_copies(tmp_path):
         (b'["a"]', "one object"),
         (b'{"document": " "}', "'document' is empty"),
         (b'{"body": "a"}', "'document' is missing; the record has 'body'"),
+        (b'{"article": "a", "text": "b"}', "'article' and 'text' both stand for the document"),
+        (b'{"document": "a", "min_relevance": 2}', "from 0 to 1"),
         (b'{"document": 5}', "must be text"),
         (b'{"document": "a", "num_sentences": 0}', "1 or more"),
         (b'{"document": "a", "num_sentences": 2, "ratio": 0.5}', "one length"),
@@ -168,6 +184,8 @@ def test_a_bad_line_is_named_and_costs_only_itself(tmp_path, line, cause):
     ("content", "cause"),
     [
         ("document,qeury\na,b\n", "unknown column 'qeury'; rename"),
+        ("document,Max-Words\na,5\n", "rename it to 'max_words'"),
+        ("id,kind,body\n1,article,Rain fell.\n", "must name the columns"),
         ("body\na\n", "must name the columns"),
         ("document\na\n".encode("utf-16"), "save the file as UTF-8"),
     ],
@@ -181,10 +199,78 @@ def test_an_unquoted_comma_is_not_a_shorter_document(tmp_path):
     assert "more cells" in problems(saved(tmp_path, "a.csv", "document\nYes, we can.\n"))[0]
 
 
-@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.tsv", "a.txt", "a.story"])
+def test_an_unclosed_quote_names_the_lines_that_it_takes(tmp_path):
+    content = 'id,document\n1,Rain.\n2,"Snow.\n3,Hail.\n4,"Fog."\n5,Sun.\n'
+    before, problem, after = problems(saved(tmp_path, "a.csv", content))
+    assert (before, "lines 3 to 5 were not read" in problem, after) == (None, True, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Text, images, maps\nThe first, second, third.\n",
+        "It lacks form, content, and style. Nobody\nread it, bought it, or cared.\n",
+        "Context\nThe mill closed.\n",
+        "Alice:\tAre we ready?\nBob:\tYes.\n",
+        "Alice\tAre we ready?\nBob\tYes.\nAlice\tThen go.\n",
+        "1.\tOpen the lid.\n2.\tPour.\n",
+        "\tThe mill closed.\n\tNobody came.\n",
+        "[1] The mill closed.\n",
+        "今天下雨,明天放晴\n后天刮风,气温下降\n",
+    ],
+)
+def test_prose_is_not_taken_for_a_table(tmp_path, text):
+    assert [record.document for record in records(saved(tmp_path, "a.txt", text))] == [text]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "id,body\n1,Rain fell.\n", "must name the columns"),
+        ("a.txt", "<!DOCTYPE html><p>Rain fell.", "save it as a .html file"),
+        ("a", "%PDF-1.4\n1 0 obj", "save it as a .pdf file"),
+        ("a.bin", "\x7fELF\x02\x01", "binary"),
+        ("a.html.gz", "<p>Rain fell.", "unpack it first"),
+        ("a.json", f'[\n{LINE},\n{{"document": }}\n]', "line 3: not valid JSON"),
+        ("a.json", f"[\n{LINE},", "cut off"),
+    ],
+)
+def test_what_is_not_prose_is_never_read_as_prose(tmp_path, name, content, cause):
+    with pytest.raises(QfsumError, match=cause):
+        records(saved(tmp_path, name, content))
+
+
+def test_squads_names_count_unless_the_record_has_qfsums_own():
+    squad = {"question": "Who?", "context": "Rain."}
+    own = squad | {"query": "Why?", "document": "Snow."}
+    parsed = [Record.parse(Row(fields)) for fields in (squad, own)]
+    assert [(r.query, r.document) for r in parsed] == [("Who?", "Rain."), ("Why?", "Snow.")]
+
+
+def test_only_lcsts_loses_its_low_ratings_by_custom(tmp_path, caplog):
+    reviews = "".join(f'{{"text": "{text}", "rating": 1}}\n' for text in ("Poor.", "质量很差。"))
+    path = f"{saved(tmp_path, 'a.jsonl', reviews)},{FIXTURES / 'lcsts.val.txt'}"
+    kept = [row.id for _, row in Corpus(path, lcsts_custom=True).rows()]
+    assert kept == [None, None, "0", "2", "3"]
+    assert "Left out 1 records" in caplog.text
+
+
+def test_parquet_without_its_library_gives_the_lines_to_type(tmp_path, monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(QfsumError, match="pip install"):
+        records(saved(tmp_path, "a.parquet", ""))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.tsv", "a.txt", "a.story"])
 def test_damaged_files_raise_only_our_error(tmp_path, name):
     rng = random.Random(name)
-    sources = [LINE, f"id,document\n7,{QUOTED}\n", STORY, (FIXTURES / "lcsts.val.txt").read_text()]
+    sources = [
+        LINE,
+        f"[\n{LINE}]",
+        f"id,document\n7,{QUOTED}\n",
+        STORY,
+        (FIXTURES / "lcsts.val.txt").read_text(),
+    ]
     parsed = 0
     for _ in range(300):
         data = bytearray(rng.choice(sources).encode())

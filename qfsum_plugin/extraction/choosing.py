@@ -1,7 +1,7 @@
 """Takes the best units that fit a length and do not repeat each other."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.extraction.repeats import Fact, Facts, Trigrams
@@ -37,9 +37,19 @@ class Choice:
         self._trigrams, self._facts = Trigrams(query), Facts(query)
 
     def fill(
-        self, ranking: Iterable[int], max_overlap: float, scores: Sequence[float] | None = None
+        self, ranking: Sequence[int], max_overlap: float, scores: Sequence[float] | None = None
     ) -> None:
-        """The best unit is always taken, even if it alone is over a word budget."""
+        """The best unit is always taken, even if it alone is over a word budget.
+
+        Blocked units fill in when too few others remain, but a budget is only a ceiling.
+        """
+        self._pass(ranking, max_overlap, scores)
+        if self._room == math.inf and max_overlap < 1:
+            self._pass(ranking, 1, scores)
+
+    def _pass(
+        self, ranking: Sequence[int], max_overlap: float, scores: Sequence[float] | None
+    ) -> None:
         floor = 0.0
         for index in ranking:
             if len(self.chosen) >= self._wanted or self._room <= 0:
@@ -68,7 +78,11 @@ class Choice:
         return True
 
     def _fits(self, index: int) -> bool:
-        return not self.chosen or words.count_words(self._units[index]) <= self._room
+        return (
+            not self.chosen
+            or self._room == math.inf
+            or words.count_words(self._units[index]) <= self._room
+        )
 
 
 def choose(

@@ -20,7 +20,8 @@ _DECISIVE = re.compile(
     r"|(?:increas|decreas|reject|refus|den[iy]|fail|clos)\w*)\b"
     r"|[不没沒未无無非否前后後升降增减減涨漲跌胜勝负負一二两兩三四五六七八九十百千万萬亿億]"
 )
-_CAPITALIZED = re.compile(r"\b[A-Z]\w*")
+_NEGATIONS = {"not", "no", "never", *"不没沒未无無"}
+_PERHAPS_A_NAME = re.compile(rf"[A-Z][A-Za-z]*|[{words.HAN}]+")  # Chinese has no capitals.
 _MAX_NEW_SHARE = 0.25
 _MAX_COMPARED = 20  # For each term, which keeps the time linear.
 
@@ -68,19 +69,14 @@ class Fact:
     source: int
     terms: set[str]
     names: set[str]
-    pairs: set[tuple[str, str]]
     decisive: set[str]
 
     @classmethod
     def of(cls, text: str, source: int) -> Fact:
         text = words.normalize(text)
-        names = terms(" ".join(_CAPITALIZED.findall(text)))
-        decisive = {re.sub("n.t|cannot", "not", word) for word in _DECISIVE.findall(text.lower())}
-        return cls(source, terms(text), names, _han_pairs(words.tokens(text)), decisive)
-
-    def has_word_beyond(self, other: Fact) -> bool:
-        """Whether it has a name, or a whole Chinese word, that `other` lacks."""
-        return bool(self.names - other.terms) or any(map(other.terms.isdisjoint, self.pairs))
+        names = terms(" ".join(_PERHAPS_A_NAME.findall(text)))
+        decisive = {re.sub("n['’]t|cannot", "not", w) for w in _DECISIVE.findall(text.lower())}
+        return cls(source, terms(text), names, decisive)
 
 
 class Facts:
@@ -108,8 +104,8 @@ class Facts:
             and len(new) <= allowed
             and new.isdisjoint(self._asked)
             and fact.decisive <= known.decisive
-            and not (known.decisive - fact.decisive) & {"not", "no", "never", *"不没沒未无無"}
-            and not (fact.has_word_beyond(known) and known.has_word_beyond(fact))
+            and not (known.decisive - fact.decisive) & _NEGATIONS
+            and not (fact.names - known.terms and known.names - fact.terms)
         )
 
     def add(self, fact: Fact) -> None:

@@ -104,13 +104,10 @@ class Selector(Rater):
         choice = Choice(pool.units, request, query, pool.owners if len(pool.parts) > 1 else None)
 
         if not request.max_words:
-            if request.has_length:
-                choice.fill(content, self.max_overlap)
-            choice.fill(content, 1)  # Blocked units fill in when too few others remain.
-            if is_exact:
+            choice.fill(content, self.max_overlap if request.has_length else 1)
+            if is_exact:  # Signposts make up a count that the rest cannot.
                 choice.fill(ranking, 1)
             return choice.chosen
-        # A budget is a ceiling, and not worth filling with repetition or filler.
         if request.min_relevance is None:
             floor = pool.scores[content[0]] * _FILLER_SHARE["focused" if pool.focus else "general"]
             content = [index for index in content if pool.scores[index] >= floor]
