@@ -12,7 +12,7 @@ import numpy as np
 from qfsum_plugin.corpora.row import Id
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.gaps import leans_back
-from qfsum_plugin.extraction.rating import Ratings
+from qfsum_plugin.extraction.rating import Logits, Ratings
 from qfsum_plugin.extraction.results import Sentence, Summary
 from qfsum_plugin.text.words import count_han
 
@@ -31,6 +31,7 @@ class Candidates:
 
     document: Document
     units: list[str]
+    output: Logits
     rated: Ratings
     signposts: set[int]
     source: Id = None

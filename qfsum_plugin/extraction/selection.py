@@ -11,14 +11,12 @@ from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import Id
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.candidates import Candidates, Pool
-from qfsum_plugin.extraction.choosing import Choice, choose
+from qfsum_plugin.extraction.choosing import Choice
 from qfsum_plugin.extraction.coverage import best_cover
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.rating import Logits, Rater
 from qfsum_plugin.extraction.results import Summary
 from qfsum_plugin.extraction.signposts import find_echoes, find_headings
-
-__all__ = ["Selector", "choose"]
 
 # A word budget is not filled with sentences under this share of the best score. What is off
 # the query is filler, but a minor point still belongs in a long summary of the whole.
@@ -71,7 +69,7 @@ class Selector(Rater):
             count = sum(len(output.units) for _, _, output in sources)
             focus = 1 - _SALIENCE_ACROSS_SOURCES * (1 - self._focus(None, bundle.query, count))
         parts = [self._candidates(document, out, focus, name) for name, document, out in sources]
-        pool = Pool(list(map(_on_one_scale, parts)) if len(parts) > 1 else parts, bundle.query)
+        pool = Pool(list(map(self._on_one_scale, parts)) if len(parts) > 1 else parts, bundle.query)
         texts = {name: d.record.converted.text for name, d, _ in sources if d.record.converted}
         return copy.replace(pool.summary(bundle.id, self._choose(pool, request)), documents=texts)
 
@@ -88,8 +86,20 @@ class Selector(Rater):
             for echo, reply in echoes.items():
                 if reply is not None and reply < len(logits):
                     logits[reply, 1] = max(logits[reply, 1], logits[echo, 1])
-            rated = self.rate(document, output._replace(units=logits), focus)
-        return Candidates(document, units, rated, headings | echoes.keys(), source)
+            output = output._replace(units=logits)
+            rated = self.rate(document, output, focus)
+        return Candidates(document, units, output, rated, headings | echoes.keys(), source)
+
+    def _on_one_scale(self, part: Candidates) -> Candidates:
+        """Salience holds only within a document, so each one's best is given even odds."""
+        if (salience := part.rated.salience) is None:
+            return part
+        content = [value for index, value in enumerate(salience) if index not in part.signposts]
+        best = np.clip(max(content or salience), 1e-9, 1 - 1e-9)
+        logits = part.output.units - [np.log(best / (1 - best)), 0]
+        levelled = self.rate(part.document, part.output._replace(units=logits), part.rated.focus)
+        # Rounding makes the sources' best sentences tie exactly when there is no query.
+        return copy.replace(part, rated=part.rated._replace(score=levelled.score.round(9)))
 
     def _choose(self, pool: Pool, request: Request) -> set[int]:
         allowed = self._relevant_enough(pool, request.min_relevance)
@@ -127,16 +137,3 @@ class Selector(Rater):
             raise QfsumError("'min_relevance' needs a query")
         values = (value for part in pool.parts for value in part.column(part.rated.relevance))
         return {index for index, value in enumerate(values) if (value or 0) >= least}
-
-
-def _on_one_scale(part: Candidates) -> Candidates:
-    """Relevance holds across documents, but salience only beside its own document's best."""
-    salience, relevance, focus = part.rated.salience, part.rated.relevance, part.rated.focus
-    if salience is None:
-        return part
-    content = [value for i, value in enumerate(salience) if i not in part.signposts]
-    score = np.minimum(1, salience / max(content or salience))
-    if focus and relevance is not None:
-        score = score ** (1 - focus) * relevance**focus
-    order = np.argsort(-score, kind="stable").tolist()
-    return copy.replace(part, rated=part.rated._replace(score=score, order=order))
