@@ -199,6 +199,12 @@ def test_an_unquoted_comma_is_not_a_shorter_document(tmp_path):
     assert "more cells" in problems(saved(tmp_path, "a.csv", "document\nYes, we can.\n"))[0]
 
 
+def test_numbers_as_spreadsheets_write_them(tmp_path):
+    found = records(saved(tmp_path, "a.txt", "document;ratio\nRain.;0,5\nSnow.;０．２５\n"))
+    assert [record.request.ratio for record in found] == [0.5, 0.25]
+    assert records(saved(tmp_path, "b.txt", "id,document,date\n")) == []
+
+
 def test_an_unclosed_quote_names_the_lines_that_it_takes(tmp_path):
     content = 'id,document\n1,Rain.\n2,"Snow.\n3,Hail.\n4,"Fog."\n5,Sun.\n'
     before, problem, after = problems(saved(tmp_path, "a.csv", content))

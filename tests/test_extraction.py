@@ -44,7 +44,7 @@ def test_windows_hold_every_unit_once_and_each_repeats_the_query(subwords):
         layout = Layout(window_tokens=32, query_tokens=2, lexical=True)
         windows = lay_out(["rain " * size for size in sizes], "who who who", layout, subwords)
         found = []
-        for (ids, _, _), spans in windows:
+        for (ids, _, _), spans, *_ in windows:
             assert len(ids) <= 32
             assert list(ids).count(who) == 2
             found += [list(ids[start:end]).count(rain) for start, end in spans]

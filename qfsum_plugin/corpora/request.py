@@ -1,12 +1,14 @@
 """What a record or a caller asks of a summary, and the checks on its numbers."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from qfsum_plugin.corpora.row import is_given
 from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.text.words import normalize
 
 _LENGTHS = ("num_sentences", "max_words", "ratio")
 
@@ -60,8 +62,11 @@ def wrong(name: str, expected: str, value: object) -> QfsumError:
 
 def number(fields: Mapping[str, Any], name: str) -> float:
     """NaN, which fails every range check, for anything that is not a number."""
+    value = fields[name]
+    if isinstance(value, str):  # Many spreadsheets write a half as 0,5.
+        value = re.sub(r"^0,", "0.", normalize(value))
     try:
-        return math.nan if isinstance(fields[name], bool) else float(fields[name])
+        return math.nan if isinstance(value, bool) else float(value)
     except TypeError, ValueError, OverflowError:
         return math.nan
 

@@ -75,8 +75,11 @@ def looks_like_table(lines: Lines, required: str) -> bool:
                 return True
         # Prose has a space after each comma, and a transcript a colon before each tab.
         elif known > 1 or (line.isascii() and not re.search(r"[,;|] |:\t", line)):
+            if known == len(names):
+                return True
             records = (_split(rest, delimiter) for _ in range(1 if header else 5))
-            if {len(cells) for cells in records if cells} == {len(names)}:
+            widths = {len(cells) for cells in records if cells}
+            if widths == {len(names)} or (known > 1 and not widths):
                 return True
     return False
 
