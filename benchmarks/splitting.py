@@ -56,7 +56,7 @@ def main() -> None:
         from qfsum_plugin import Summarizer
 
         articles = [record["document"] for record in read(args.news)]
-        summarize = Summarizer.load().summarize
+        summarize = Summarizer.load(threads=1).summarize
         summarize(articles[0])
         splitting, whole = milliseconds(split, articles), milliseconds(summarize, articles[:30])
         print(f"Splitting an article: {splitting:.2f} ms, {splitting / whole:.1%} of a summary")

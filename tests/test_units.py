@@ -112,6 +112,18 @@ def test_a_long_line_or_headline_stays_apart_from_wrapped_text(line, separator):
     assert texts(WRAPPED + separator + line) == [*WRAPPED_SENTENCES, line]
 
 
+def test_a_dash_that_wraps_to_the_start_of_a_line_is_no_bullet():
+    sentence = (
+        "The council asked the county to hand over\n£40,000 to mend the two piers of the bridge\n"
+        "– but it was told that it would have to wait\nfor a year."
+    )
+    items = [
+        "– the council asked the county for the money\nto mend the piers of the bridge by the mill",
+        "– it was told to wait",
+    ]
+    assert texts("\n\n".join([sentence, "\n".join(items)])) == [sentence, *items]
+
+
 def test_captions_of_one_length_are_not_wrapped_text():
     captions = ["Helen Marsh inspects the old footbridge", "Walkers queue for the ferry on Monday"]
     lines = [*captions, "Repairs will cost a lot" + " and take a while" * 9 + "."]

@@ -99,18 +99,23 @@ class Comparison:
     def _notes(self) -> list[str]:
         settings, tests = self.settings, len(self.figures) - 1
         notes = [
-            f"{len(self.items):,} documents. ± is half of a 95% bootstrap interval. The gain and p "
-            f"are paired by document, and p has Holm's correction for {tests} comparison(s)."
+            f"{_count(len(self.items), 'document')}. ± is half of a 95% bootstrap interval. "
+            "The gain and p are paired by document, "
+            f"and p has Holm's correction for {_count(tests, 'comparison')}."
         ]
         if any(figures["seeds"] > 1 for figures in self.figures.values()):
             notes.append("With several seeds, ± and p are Welch's t over both seeds and documents.")
         versions = ", ".join(map(" ".join, settings["versions"].items()))
         notes.append(
-            f"Default length: {settings['num_sentences']} {settings['unit']}(s). "
+            f"Default length: {_count(settings['num_sentences'], settings['unit'])}. "
             "ROUGE: Porter stems, stop words kept, summary-level ROUGE-L, "
             f"Chinese by {settings['chinese']}. {versions}."
         )
         return notes
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _with_margin(figures: dict[str, Any], key: str, sign: str = "") -> str:

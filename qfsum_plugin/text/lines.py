@@ -15,8 +15,10 @@ Span = tuple[int, int]
 _LINE = re.compile(r"[^\r\n\u2028\u2029\f]+")
 _ONE_BREAK = re.compile(r"\r\n|\r|\n")
 _BULLET = re.compile(r"[-*•·▪◦–—>]\s|[•▪◦]|#+\s|\(?(\d{1,3}|[a-z])[.)]\s|\d{1,3}、")
+# Outside a list, a wrap may bring these to the start of a line.
+_DOUBTFUL_BULLET = re.compile(r"[–—]\s|\(\d+\)\s")
 _STOP = re.compile(rf"[.!?:…。！？：][{CLOSERS}]{{0,3}}({FOOTNOTE}){{0,4}}$")
-_FIRST_WORD = re.compile(r"[\x21-\x7e’]+|.")
+_FIRST_WORD = re.compile(r"[\x21-\u2fff]+|.")
 _WRAP_WIDTHS = range(20, 161)
 # Headings and list items can be alike in length by chance, so length alone counts only here.
 _USUAL_WIDTHS = range(30, 133)
@@ -79,14 +81,18 @@ def blocks(text: str) -> Iterator[Span]:
 def _breaks(text: str, lines: list[re.Match[str]]) -> Iterator[_Break]:
     """Leaves out blank lines and the breaks before bullets, which are never wraps."""
     has_capitals = text != text.lower()
+    in_list = False
     for index, (line, following) in enumerate(itertools.pairwise(lines)):
         if not _ONE_BREAK.fullmatch(text, line.end(), following.start()):
+            in_list = False
             continue
         before, after = line[0].rstrip(), following[0].strip()
-        if _BULLET.match(after) or before.startswith("#"):
+        is_unfinished = not _STOP.search(before[-40:])
+        in_list = in_list or bool(_BULLET.match(before.lstrip()))
+        may_be_text = is_unfinished and not in_list and _DOUBTFUL_BULLET.match(after)
+        if (_BULLET.match(after) and not may_be_text) or before.startswith("#"):
             continue
         word = _FIRST_WORD.findall(after[:40])[0]
-        is_unfinished = not _STOP.search(before[-40:])
         continues = is_unfinished and bool(
             (has_capitals and word.islower() and word[0].isalpha())
             or before.endswith((",", "，", "、", "\u00ad"))
