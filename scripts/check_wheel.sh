@@ -16,7 +16,7 @@ if [ $# = 0 ]; then
   set -- ./qfsum-*.whl
 fi
 make_environment "$scratch/environment"
-install_in environment "$1"
+install_in environment --compile "$1" # Bytecode counts towards the size.
 source environment/bin/activate
 megabytes=$(($(du -sk environment | cut -f1) * 1024 / 1000000))
 echo "The plain install takes $megabytes MB of the 400 allowed."

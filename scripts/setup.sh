@@ -12,6 +12,8 @@ if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
   .venv/bin/python -m pip uninstall --quiet --yes qfsum 2>/dev/null || true
   install_in .venv --editable '.[train,dev]' &&
     install_in .venv --no-deps allennlp==2.10.1 allennlp-models==2.10.1 cached-path &&
+    # uv compiles no bytecode, so under PYTHONDONTWRITEBYTECODE every command would compile torch.
+    PYTHONDONTWRITEBYTECODE='' .venv/bin/python -c 'import allennlp.commands, qfsum_plugin' &&
     echo "$wanted" >.venv/installed || return
 fi
 source .venv/bin/activate

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
             raise QfsumError(f"{args.folder / name} already exists; name another folder")
     for name in names:
         shutil.copytree(starter_folder() / name, args.folder / name)
-    print(f"Wrote training_configs and fixtures in {args.folder}. From there, try:")
+    print(f"Wrote training_configs and fixtures in {args.folder.absolute()}. From there, try:")
     print("  allennlp train training_configs/dtm_title.jsonnet --include-package qfsum_plugin")
     if missing_for_training():
         print(f"That needs {how_to_install()}")
