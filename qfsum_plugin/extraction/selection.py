@@ -57,7 +57,7 @@ class Selector(Rater):
                 document.windows, output.tokens, self.target_words, candidates.signposts
             )
         summary = pool.summary(record.id, chosen or self._choose(pool, request))
-        return copy.replace(summary, document=record.converted and record.converted.text)
+        return copy.replace(summary, document=record.converted.text if record.converted else None)
 
     def together(
         self, bundle: Bundle, sources: Sequence[tuple[Id, Document, Logits]], request: Request
