@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qfsum_plugin.cli import output
 from qfsum_plugin.cli.progress import progress
-from qfsum_plugin.corpora.arrivals import arrivals, is_pipe
+from qfsum_plugin.corpora.arrivals import Arrivals, is_pipe
 from qfsum_plugin.corpora.reading import files_read, read_inputs
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import PlainText, Row, as_row
@@ -36,20 +36,23 @@ def run(args: argparse.Namespace) -> None:
     rows = read_inputs(inputs)
     head = list(itertools.islice(rows, 1 if is_live else 2))
     is_text = isinstance(head[0], PlainText)
-    with_headings = len(head) > 1 or len(inputs) > 1 or (is_live and not is_text)
+    with_headings = len(head) > 1 or len(inputs) > 1
     rows = itertools.chain(head, rows)
     if args.together and head[0].get("documents") is None:
         rows, is_text, with_headings = iter([_as_one(rows, args.query)]), True, False
     rows = (as_row(row, args.query) for row in rows)
+    kind = kind or ("text" if is_text else "jsonl")
     pipeline = Summarizer.load(args.model).pipeline
-    results = (
-        _as_they_arrive(pipeline, rows, request) if is_live else pipeline.stream(rows, request)
-    )
+    if is_live:
+        arrivals = Arrivals(rows)
+        with_headings = with_headings or (kind == "text" and arrivals.may_be_several())
+        results = _as_they_arrive(pipeline, arrivals, request)
+    else:
+        results = pipeline.stream(rows, request)
     if path or not sys.stdout.isatty():  # On a terminal, the results themselves show progress.
         results = iter(progress(results))
 
     tally = Tally()
-    kind = kind or ("text" if is_text else "jsonl")
     with write_results(path, tally) if path else nullcontext(sys.stdout) as file:
         output.write(file, map(tally.count, results), kind, with_headings, flush=is_live)
     tally.finish()
@@ -68,9 +71,9 @@ def _as_one(rows: Iterable[Row], query: str | None) -> Row:
 
 
 def _as_they_arrive(
-    pipeline: Pipeline, rows: Iterable[Row], request: Request
+    pipeline: Pipeline, arrivals: Arrivals, request: Request
 ) -> Iterator[Summary | Failure]:
     number = 1
-    for group in arrivals(rows):
+    for group in arrivals:
         yield from pipeline.stream(group, request, number)
         number += len(group)

@@ -17,7 +17,7 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 
 from qfsum_plugin.corpora import jsonl
-from qfsum_plugin.corpora.arrivals import arrivals, is_pipe
+from qfsum_plugin.corpora.arrivals import Arrivals, is_pipe
 from qfsum_plugin.corpora.reading import files_read, read_inputs
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import Row
@@ -120,7 +120,7 @@ class PredictManager(predict._PredictManager):
         rows = read_inputs([str(cached_path(path)) if "://" in path else path])
         size = self._batch_size if self._batch_size > 1 else _BATCH_ROWS
         index = 0
-        for batch in arrivals(rows) if is_pipe(path) else lazy_groups_of(rows, size):
+        for batch in Arrivals(rows) if is_pipe(path) else lazy_groups_of(rows, size):
             for row, line in zip(batch, self._predict_json(batch), strict=True):
                 shown = json.dumps(row, default=str) if self._print_to_console else None
                 self._maybe_print_to_console_and_file(index, line, shown)

@@ -16,23 +16,33 @@ def is_pipe(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
-def arrivals(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """Each list holds the rows that came while the last was dealt with."""
-    waiting: queue.Queue[Row | BaseException | None] = queue.Queue(_MAX_WAITING)
+class Arrivals:
+    """Lists of the rows that came while the last list was dealt with."""
 
-    def read() -> None:
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._waiting: queue.Queue[Row | BaseException | None] = queue.Queue(_MAX_WAITING)
+        self._reader = threading.Thread(target=self._read, args=[rows], daemon=True)
+        self._reader.start()
+
+    def _read(self, rows: Iterable[Row]) -> None:
         try:
             for row in rows:
-                waiting.put(row)
-            waiting.put(None)
+                self._waiting.put(row)
+            self._waiting.put(None)
         except BaseException as error:
-            waiting.put(error)
+            self._waiting.put(error)
 
-    threading.Thread(target=read, daemon=True).start()
-    while True:
-        items = [waiting.get(), *(waiting.get() for _ in range(waiting.qsize()))]
-        yield [item for item in items if isinstance(item, Row)]
-        if isinstance(items[-1], BaseException):
-            raise items[-1]
-        if items[-1] is None:
-            return
+    def may_be_several(self) -> bool:
+        """False if the pipe has closed after one row, as with `echo`. Ask before iterating."""
+        self._reader.join(timeout=0.2)
+        return self._reader.is_alive() or self._waiting.qsize() > 2
+
+    def __iter__(self) -> Iterator[list[Row]]:
+        while True:
+            items = [self._waiting.get()]
+            items += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            yield [item for item in items if isinstance(item, Row)]
+            if isinstance(items[-1], BaseException):
+                raise items[-1]
+            if items[-1] is None:
+                return

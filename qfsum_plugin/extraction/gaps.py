@@ -10,7 +10,8 @@ _THING = (
     r"(?:its\b|it\b(?!(?:['’]s| is| was| seems| appears| has been)(?: \w+){0,2} "
     r"(?:that|to|whether|how)\b)"
     r"|(?:this|these|that|those|such|both of)\b(?! (?:who|days|years?|months?|weeks?|weekend"
-    r"|morning|evening|season|paper|study|report|article|work|document|guide)\b)"
+    r"|morning|evening|season|paper|study|report|article|work|document|guide|e-?mail"
+    r"|message|letter|page|chapter|section|book|post|manual|talk|video)\b)"
     r"|the (?:former|latter)(?=,| (?:is|was|has|had|will)\b))"
 )
 _CONNECTIVE = (
