@@ -75,9 +75,9 @@ def network_and_documents(name, folder, window_tokens=64):
 @pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
 def test_scores_do_not_depend_on_the_batch(encoders, kind, tmp_path):
     network, documents = network_and_documents(encoders[kind], tmp_path)
-    alone = torch.cat([network([document]) for document in documents])
+    alone = torch.cat([network([document]).units for document in documents])
     assert alone.std() > 0.05
-    torch.testing.assert_close(network(documents * 3), alone.repeat(3, 1), atol=1e-4, rtol=0)
+    torch.testing.assert_close(network(documents * 3).units, alone.repeat(3, 1), atol=1e-4, rtol=0)
 
 
 def test_the_gpus_padded_attention_equals_the_cpus():
@@ -91,9 +91,9 @@ def test_bf16_stays_close_to_fp32(encoder, tmp_path, device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
     network, documents = network_and_documents(encoder, tmp_path, window_tokens=512)
-    exact = network(documents)
+    exact = network(documents).units
     with autocast("bf16", torch.device(device), is_training_run=True):
-        rough = network.to(device)(documents)
+        rough = network.to(device)(documents).units
     rough.sum().backward()
     assert rough.dtype == torch.float32
     assert 0 < (rough.cpu() - exact).abs().max() < 0.1

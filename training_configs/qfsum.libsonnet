@@ -23,6 +23,8 @@ local defaults = {
   unit: 'sentence',
   query_source: 'title',
   generated_queries: null,
+  teachers: null,
+  sampled_windows: null,
   oracle: 'paper',
   oracle_sentences: null,
   graded_labels: 0,
@@ -33,12 +35,16 @@ local defaults = {
   encoder_dropout: null,
   attention_dropout: 0,
   characters_from: null,
+  vocabulary_from: null,
+  branches: null,
   markers: 2,
   window_tokens: 512,
   whole_document: true,
   query_tokens: 12,
   segments: 'alternating',
   lexical: false,
+  match_characters: false,
+  english_or_chinese: false,
   pool_tokens: false,
   sentence_layers: 2,
   sentence_heads: 8,
@@ -50,6 +56,7 @@ local defaults = {
   num_sentences: 3,
   target_words: null,
   focus: 0,
+  question_focus: null,
   focus_growth: 0,
   length_penalty: 0,
   max_overlap: 0,
@@ -65,6 +72,7 @@ local defaults = {
   strategy: 'single_stage',
   teacher: null,
   teacher_weight: null,
+  salience_weight: 1,
   relevance_weight: 0,
   token_weight: 0,
   passes: 2.5,
@@ -126,6 +134,7 @@ local encoder(s) = {
   dropout: s.encoder_dropout,
   attention_dropout: s.attention_dropout,
   characters_from: s.characters_from,
+  vocabulary_from: s.vocabulary_from,
 };
 
 local run(s, reader, model) =
@@ -167,7 +176,7 @@ local run(s, reader, model) =
       optimizer: {
         type: 'qfsum_fused_adam',
         lr: s.head_learning_rate,
-        parameter_groups: [[['encoder\\.transformer\\.'], { lr: s.learning_rate }]],
+        parameter_groups: [[['encoder\\.transformer\\.|salience_layers|passage_head'], { lr: s.learning_rate }]],
       },
       learning_rate_scheduler: { type: 'qfsum_stagewise', stages: stages, warmup: s.warmup, decay: s.decay },
       checkpointer: {
@@ -186,13 +195,17 @@ local run(s, reader, model) =
   });
 
 {
-  extractor(settings):: checked(extractor, settings),
+  extractor(settings)::
+    local s = resolve(settings);
+    assert s.branches == null || s.strategy == 'single_stage' : "a branched model trains in one stage; remove 'strategy'";
+    assert s.sampled_windows == null || s.salience_weight == 0 : "'sampled_windows' trains no salience; set 'salience_weight' to 0";
+    checked(extractor, settings),
   pretraining(settings):: checked(pretraining, settings, shared=$.lcsts),
 
   local extractor(s) =
     local layout = {
       [key]: s[key]
-      for key in ['markers', 'window_tokens', 'whole_document', 'query_tokens', 'segments', 'lexical']
+      for key in ['markers', 'window_tokens', 'whole_document', 'query_tokens', 'segments', 'lexical', 'match_characters', 'english_or_chinese']
     };
     run(
       s,
@@ -204,6 +217,8 @@ local run(s, reader, model) =
         labels: { objective: s.oracle, max_sentences: s.oracle_sentences, graded: s.graded_labels },
         // The validation reader also serves `evaluate`, which must score the queries as given.
         generated_queries: if is_training then s.generated_queries,
+        teachers: if is_training then s.teachers,
+        sampled_windows: if is_training then s.sampled_windows,
       },
       {
         type: 'qfsum_extractor',
@@ -216,10 +231,11 @@ local run(s, reader, model) =
           pool_tokens: s.pool_tokens,
           token_head: s.token_weight > 0,
         },
-        objective: { relevance: s.relevance_weight, tokens: s.token_weight },
+        branches: s.branches,
+        objective: { salience: s.salience_weight, relevance: s.relevance_weight, tokens: s.token_weight },
         selection: {
           [key]: s[key]
-          for key in ['num_sentences', 'target_words', 'focus', 'focus_growth', 'length_penalty', 'max_overlap']
+          for key in ['num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'max_overlap']
         },
         metric: { type: 'qfsum_rouge', chinese: s.chinese_rouge },
       }
@@ -246,6 +262,41 @@ local run(s, reader, model) =
       datasets_for_vocab_creation: ['train'],
       vocabulary: { max_vocab_size: { words: s.word_tokens }, min_count: { words: s.min_word_count } },
     },
+
+  // What the bundled model's configs share.
+  bundled:: {
+    reader: 'qfsum_records',
+    query_source: 'query',
+    oracle: 'bertsum',
+    oracle_sentences: 3,
+    graded_labels: 0.5,
+
+    encoder_dropout: 0,
+    branches: { exit_below: 0.01 },
+    markers: 0,
+    window_tokens: 320,
+    query_tokens: 128,
+    segments: 'query',
+    lexical: true,
+    match_characters: true,
+    english_or_chinese: true,
+    sentence_layers: 1,
+    sentence_feedforward: 768,
+    token_weight: 0.03,
+
+    focus: 0.3,
+    question_focus: 0.9,
+    focus_growth: 0.5,
+    length_penalty: 0.4,
+
+    passes: 1,
+    accumulation: 1,
+    batch_tokens: 8000,
+    decay: 'linear',
+    warmup: 0.05,
+    validations: 2,
+    keep_best: 1,
+  },
 
   // What the Chinese configs share. Its paper validates every 1,000 of 100,000 updates.
   lcsts:: {

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from qfsum_plugin.errors import QfsumError, printable
+from qfsum_plugin.extras import naming_missing_libraries
 
 _DATA_HELP = "JSON Lines, CSV, Parquet, CNN/DailyMail stories or LCSTS"
 
@@ -205,7 +206,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        importlib.import_module(f"qfsum_plugin.cli.{args.verb}").run(args)
+        with naming_missing_libraries():
+            importlib.import_module(f"qfsum_plugin.cli.{args.verb}").run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # A reader such as `head` has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -13,6 +13,7 @@ from qfsum_plugin.components import (  # noqa: F401
     optimization,
     predictor,
     readers,
+    teachers,
 )
 
 # Jsonnet cannot give an unset variable a default, so the configs test for "".

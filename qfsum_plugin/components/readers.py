@@ -1,5 +1,6 @@
 """Dataset readers for the extractor."""
 
+import functools
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 from allennlp.data import DatasetReader, Field, Instance
 from more_itertools import always_iterable
 
+from qfsum_plugin.components.teachers import Teacher, taught
 from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.errors import QfsumError
@@ -17,6 +19,7 @@ from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
 from qfsum_plugin.modules.pretrained import EncoderSource
 from qfsum_plugin.modules.teachers import SentenceEmbedder
+from qfsum_plugin.preparation.drafts import Reading
 from qfsum_plugin.preparation.labels import ExampleMaker, Labeller
 from qfsum_plugin.preparation.queries import QueryMix, QueryWriter
 from qfsum_plugin.preparation.store import ExampleStore, Maker, NumberedRows
@@ -125,6 +128,9 @@ class RecordReader(CachingReader):
         nothing.
     labels : The fields of `Labeller`.
     generated_queries : The fields of `QueryMix`, to make queries from the documents.
+    teachers : They then label or vary the records, in turn.
+    sampled_windows : To train relevance alone: keep at most this many of a document's windows
+        that hold an answer, and as many that do not.
     """
 
     def __init__(
@@ -134,27 +140,31 @@ class RecordReader(CachingReader):
         query_source: str = "query",
         labels: dict[str, Any] | None = None,
         generated_queries: dict[str, Any] | None = None,
+        teachers: list[Teacher] | None = None,
+        sampled_windows: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.prepare = Preparer(self.subwords, from_mapping(Layout, layout), unit, query_source)
         self._labeller = from_mapping(Labeller, labels)
-        self.make = ExampleMaker(self.prepare, self._labeller)
+        self.make = ExampleMaker(self.prepare, self._labeller, sampled_windows)
+        self._teachers, self._sampled_windows = teachers or [], sampled_windows
         self._mix = None if generated_queries is None else from_mapping(QueryMix, generated_queries)
 
     def _settings(self) -> object:
         prepare = self.prepare
-        return prepare.layout, prepare.unit, prepare.query_source, self._labeller, self._mix
+        labelling = self._labeller, self._mix, self._teachers, self._sampled_windows
+        return prepare.layout, prepare.unit, prepare.query_source, labelling
 
     def _rows(self, corpus: Corpus) -> NumberedRows:
+        read: Reading = corpus.rows
         if self._mix:
             embed = SentenceEmbedder(self._mix.topic_teacher) if self._mix.topic_teacher else None
             writer = QueryWriter(self._mix, self.prepare.unit, embed)
-            yield from writer.rewrite(corpus.rows)
-            return
-        if self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
+            read = functools.partial(writer.rewrite, read)
+        elif self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
             self._check_for_queries(corpus.rows(), corpus.path)
-        yield from corpus.rows()
+        yield from taught(read, self.prepare.unit, self._teachers)()
 
     def _check_for_queries(self, rows: NumberedRows, path: str) -> None:
         source = self.prepare.query_source

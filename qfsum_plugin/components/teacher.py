@@ -12,7 +12,7 @@ from qfsum_plugin.components.loader import TokenBudgetLoader, rank_and_world_siz
 from qfsum_plugin.components.model import ExtractorModel
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import atomic, cache_folder
-from qfsum_plugin.modules.pretrained import archive_member, archived_weights
+from qfsum_plugin.modules.stored import archive_member, archived_weights
 
 
 def load_teacher(archive: Path, run_config: Path) -> dict[str, torch.Tensor]:

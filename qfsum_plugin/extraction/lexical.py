@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 NUM_FEATURES = 20
+NUM_DOCUMENT_FEATURES = 12  # The first ones, which do not depend on the query.
 NUM_MATCH_LEVELS = 3
 _BM25_K1, _BM25_B = 1.2, 0.6
 _LEAD_UNITS = 3

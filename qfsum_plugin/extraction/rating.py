@@ -7,6 +7,7 @@ import numpy as np
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document
+from qfsum_plugin.extraction.queries import is_question
 
 _TYPICAL_TOKENS = 30
 _TYPICAL_UNITS = 30
@@ -35,6 +36,8 @@ class Rater:
     # Parameters
 
     focus : The default weight of relevance against salience, from 0 to 1.
+    question_focus : Replaces that default when the query is a question, which has an answer
+        where a topic has only more or less fitting sentences.
     focus_growth : The default's odds grow with this power of a long document's length, since
         what matters in the whole then says ever less about the part that was asked for.
     length_penalty : Lowers the salience logit by this much for each e-fold of length.
@@ -42,6 +45,7 @@ class Rater:
     """
 
     focus: float = 0.0
+    question_focus: float | None = None
     focus_growth: float = 0.0
     length_penalty: float = 0.0
     has_salience: bool = True
@@ -49,7 +53,7 @@ class Rater:
 
     def rate(self, document: Document, output: Logits, focus: float | None = None) -> Ratings:
         logits = output.units.astype(np.float64)
-        tokens = np.diff(document.windows.spans)[:, 0]
+        tokens = np.diff(document.windows.spans)[:, 0].clip(min=1)
         logits[:, 0] -= self.length_penalty * np.log(tokens / _TYPICAL_TOKENS)
         log_salience, log_relevance = -np.logaddexp(0, -logits).T
         focus = self._focus(focus, document.query, len(logits))
@@ -72,8 +76,11 @@ class Rater:
         if not self.has_salience:
             return 1.0
         if asked is None:
-            grown = self.focus * max(1, count / _TYPICAL_UNITS) ** self.focus_growth
-            asked = grown / (grown + (1 - self.focus))
+            focus = self.focus
+            if self.question_focus is not None and is_question(query):
+                focus = self.question_focus
+            grown = focus * max(1, count / _TYPICAL_UNITS) ** self.focus_growth
+            asked = grown / (grown + (1 - focus))
         if not query or not asked:
             return 0.0
         if not self.has_relevance:

@@ -2,23 +2,27 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import Stemmer
 from tokenizers import Tokenizer
+from tokenizers.models import Unigram
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import read_manifest
-from qfsum_plugin.text.words import STOP_WORDS, count_han, normalize, surface_words
+from qfsum_plugin.text.words import HAN, STOP_WORDS, count_han, normalize, surface_words
 
 TOKENIZER = "tokenizer.json"
 NO_TERM = -1
 UNREADABLE = -2
 _REMEMBERED_CHARACTERS = 500_000
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_OTHER_SCRIPT = re.compile("[\u0400-\u1dff\u3040-\u30ff\uac00-\ud7af]{2}")
 
 
 class Subwords:
@@ -48,13 +52,20 @@ class Subwords:
         self.encode_word = functools.lru_cache(maxsize=1 << 17)(self._encode_word)
         self._known: dict[str, list[int]] = {}
         self._known_characters = 0
+        # BERT's tokens never cross a space, and nor do SentencePiece's.
+        self._splits_at_spaces = isinstance(self._tokenizer.model, Unigram) or isinstance(
+            self._tokenizer.pre_tokenizer, BertPreTokenizer
+        )
 
     @classmethod
     def load(cls, folder: Path) -> Subwords:
         manifest = read_manifest(folder)
         try:
             return cls((folder / TOKENIZER).read_text(encoding="utf-8"), **manifest["subwords"])
-        except Exception as error:  # tokenizers raises a bare Exception.
+        except Exception as error:
+            # tokenizers reports a bad file as a bare Exception. Other kinds are not the model's.
+            if type(error) not in (Exception, FileNotFoundError, UnicodeDecodeError, KeyError):
+                raise
             raise QfsumError(f"the model's tokenizer is damaged ({error})") from error
 
     def describe(self) -> dict[str, Any]:
@@ -74,9 +85,9 @@ class Subwords:
                 for text in texts
             ]
         clean = list(map(normalize, texts))
-        if not isinstance(self._tokenizer.pre_tokenizer, BertPreTokenizer):
+        if not self._splits_at_spaces:
             return self._encode_batch(clean)
-        # BERT's tokens never cross a space, so each distinct word is encoded once.
+        # Each distinct word is encoded once.
         if self._known_characters > _REMEMBERED_CHARACTERS:
             self._known, self._known_characters = {}, 0
         known, split = self._known, list(map(str.split, clean))
@@ -103,6 +114,16 @@ class Subwords:
             if index not in reserved and not token.startswith("[unused")
         ]
 
+    @functools.cached_property
+    def pair_separators(self) -> int:
+        """How many [SEP] stand between a query and its passage: 1 for BERT, 2 for RoBERTa."""
+        return max(1, self._tokenizer.num_special_tokens_to_add(True) - 2)
+
+    @functools.cached_property
+    def is_multilingual(self) -> bool:
+        """Whether it has words in scripts other than Latin and Chinese, and not a stray few."""
+        return sum(map(bool, map(_OTHER_SCRIPT.search, self._tokens()))) > self.size / 20
+
     def _tokens(self) -> list[str]:
         return [self._tokenizer.id_to_token(i) or "" for i in range(self.base_size)] + self.words
 
@@ -123,4 +144,23 @@ class Subwords:
             elif token.isalnum() and token not in STOP_WORDS:
                 terms[index] = first_with_stem.setdefault(stem, index)
         terms[self.special["unk"]] = UNREADABLE
+        return terms
+
+    def character_terms(self, ids: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        """As `terms`, but with one for each character of a Chinese token, and each token's count.
+
+        SentencePiece may cut the same word differently in the query and in the document.
+        """
+        terms = list(map(self._terms_by_character, ids))
+        counts = np.fromiter(map(len, terms), np.int64, len(terms))
+        return np.fromiter(itertools.chain.from_iterable(terms), np.int64), counts
+
+    @functools.cached_property
+    def _terms_by_character(self) -> Callable[[int], list[int]]:
+        @functools.cache
+        def terms(index: int) -> list[int]:
+            characters = _HAN_CHARACTER.findall(self._tokenizer.id_to_token(index) or "")
+            own = [NO_TERM if each in STOP_WORDS else self.size + ord(each) for each in characters]
+            return own or [int(self.terms[index])]
+
         return terms

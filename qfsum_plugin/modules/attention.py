@@ -59,7 +59,7 @@ def _batched(
         each.reshape(batch, -1, heads, width // heads).transpose(1, 2)
         for each in (query, key, value)
     )
-    if query.is_cuda or query.dtype != torch.bfloat16:
+    if query.is_cuda or query.dtype != torch.bfloat16 or not key.requires_grad:
         mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
     elif mask is None and query.shape[2] >= _LONG_SEQUENCE:
         # The fused CPU kernel's bf16 backward pass is twice as slow as either of these ways.

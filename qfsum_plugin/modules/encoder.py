@@ -36,42 +36,28 @@ class PackedEncoder(nn.Module):
         embedded : Word embeddings of shape (tokens, width), for windows of the given `lengths`.
         read : Picks the wanted vectors from all the tokens': `read_counts` from each window.
         """
-        if getattr(self.transformer.config, "type_vocab_size", 0) < 2:
-            segments = torch.zeros_like(segments)
         if not self.runs_own_layers:
-            return read(self._run_transformer(embedded, segments, lengths))
-        hidden = self._add_positions(embedded, segments, lengths)
+            return read(self._run_transformer(embedded, self._known(segments), lengths))
+        hidden = self.add_positions(embedded, segments, lengths)
         *layers, last = self.transformer.encoder.layer
         for layer in layers:
-            hidden = self._run_layer(layer, hidden, hidden, lengths, lengths)
-        return self._run_layer(last, read(hidden), hidden, read_counts, lengths)
+            hidden = run_layer(layer, hidden, lengths)
+        return run_layer(last, hidden, lengths, read(hidden), read_counts)
 
-    def _add_positions(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
+    def add_positions(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
         tables = self.transformer.embeddings
         positions = torch.cat([torch.arange(length) for length in lengths or [embedded.shape[0]]])
         first = getattr(tables, "padding_idx", -1) + 1  # RoBERTa counts from its padding id.
         summed = (
             embedded
-            + tables.token_type_embeddings(segments)
+            + tables.token_type_embeddings(self._known(segments))
             + tables.position_embeddings(positions.to(embedded.device) + first)
         )
         return tables.dropout(tables.LayerNorm(summed))
 
-    def _run_layer(
-        self, layer: Any, wanted: Tensor, hidden: Tensor, wanted_lengths: Lengths, lengths: Lengths
-    ) -> Tensor:
-        attention = layer.attention.self
-        mixed = attend(
-            attention.query(wanted),
-            attention.key(hidden),
-            attention.value(hidden),
-            wanted_lengths,
-            lengths,
-            attention.num_attention_heads,
-            attention.dropout.p if self.training else 0.0,
-        )
-        attended = layer.attention.output(mixed, wanted)
-        return layer.output(layer.intermediate(attended), attended)
+    def _known(self, segments: Tensor) -> Tensor:
+        has_segments = getattr(self.transformer.config, "type_vocab_size", 0) > 1
+        return segments if has_segments else torch.zeros_like(segments)
 
     def _run_transformer(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
         if lengths is None:
@@ -88,3 +74,27 @@ class PackedEncoder(nn.Module):
             del inputs["token_type_ids"]
         hidden = self.transformer(**inputs).last_hidden_state
         return hidden.squeeze(0) if lengths is None else hidden[mask]
+
+
+def run_layer(
+    layer: Any,
+    hidden: Tensor,
+    lengths: Lengths,
+    wanted: Tensor | None = None,
+    wanted_lengths: Lengths = None,
+) -> Tensor:
+    """One of BERT's layers. With `wanted`, only those vectors are updated, from all of `hidden`."""
+    if wanted is None:
+        wanted, wanted_lengths = hidden, lengths
+    attention = layer.attention.self
+    mixed = attend(
+        attention.query(wanted),
+        attention.key(hidden),
+        attention.value(hidden),
+        wanted_lengths,
+        lengths,
+        attention.num_attention_heads,
+        attention.dropout.p if layer.training else 0.0,
+    )
+    attended = layer.attention.output(mixed, wanted)
+    return layer.output(layer.intermediate(attended), attended)

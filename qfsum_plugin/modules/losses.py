@@ -39,6 +39,8 @@ class Objective:
         soft_loss = self.distill * (distance * is_known[:, 2]).sum()
         return (entropy * is_known * weights).sum() + soft_loss
 
-    def token_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        entropy = binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
-        return self.tokens * (entropy * ~targets.isnan()).sum()
+
+def known_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """The cross-entropy, summed over the targets that are not NaN."""
+    entropy = binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
+    return (entropy * ~targets.isnan()).sum()

@@ -1,13 +1,12 @@
 """The dual-[CLS] extractor: an encoder, a sentence-level Transformer and two heads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from more_itertools import constrained_batches
 from torch import Tensor, nn
 
 from qfsum_plugin.errors import QfsumError
@@ -15,6 +14,7 @@ from qfsum_plugin.extraction.lexical import NUM_FEATURES
 from qfsum_plugin.extraction.windows import NUM_ROLES, Layout, Windows
 from qfsum_plugin.modules.attention import Lengths, attend
 from qfsum_plugin.modules.encoder import PackedEncoder
+from qfsum_plugin.modules.packing import Chunk, as_tensor, pack, pool
 
 # Later sentences share the last position, so that no length is new to a trained model.
 _POSITIONS = 128
@@ -42,6 +42,15 @@ class Architecture:
     dropout: float = 0.1
     pool_tokens: bool = False
     token_head: bool = False
+
+
+class Scores(NamedTuple):
+    """A network's logits for a batch of documents, end to end."""
+
+    units: Tensor  # shape: (units, 2), salience and relevance
+    tokens: Tensor | None = None  # shape: (tokens,), if there is a token head
+    screened: Tensor | None = None  # shape: (units,), a branched network's early relevance
+    passages: Tensor | None = None  # shape: (windows,), whether each window holds an answer
 
 
 class SentenceLayer(nn.Module):
@@ -72,7 +81,7 @@ class Extractor(nn.Module):
     def __init__(self, transformer: Any, layout: Layout, architecture: Architecture) -> None:
         super().__init__()
         self.encoder = PackedEncoder(transformer)
-        self.markers = layout.markers
+        self.markers = max(1, layout.markers)  # Vectors for each unit.
         self.pool_tokens = architecture.pool_tokens
         width = self.encoder.width
         if width % architecture.heads:
@@ -95,32 +104,27 @@ class Extractor(nn.Module):
             )
 
     def read_markers(
-        self,
-        tokens: Tensor,
-        spans: Tensor,
-        lengths: Lengths = None,
-        unit_counts: Lengths = None,
-        token_logits: list[Tensor] | None = None,
-    ) -> Tensor:
-        """The marker vectors of some windows, of shape (units * markers, width)."""
+        self, tokens: Tensor, spans: Tensor, lengths: Lengths = None, unit_counts: Lengths = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """Some windows' marker vectors, of shape (units * markers, width), and token logits."""
         token_ids, segments, roles = tokens[0], tokens[1], tokens[2]
-        starts, ends = spans[:, :1], spans[:, 1:]
+        token_logits = None
 
         def read(hidden: Tensor) -> Tensor:
-            if self.token_head and token_logits is not None:
-                token_logits.append(self.token_head(hidden).float().flatten())
+            nonlocal token_logits
+            if self.token_head:
+                token_logits = self.token_head(hidden).float().flatten()
             # shape: (units, markers, width)
-            vectors = hidden[starts + torch.arange(self.markers, device=starts.device)]
+            vectors = hidden[spans[:, :1] + torch.arange(self.markers, device=spans.device)]
             if self.pool_tokens:
-                positions = torch.arange(hidden.shape[0], device=hidden.device)
-                inside = ((positions >= starts + self.markers) & (positions < ends)).float()
-                weights = inside / inside.sum(1, keepdim=True).clamp(min=1)
-                vectors = vectors + (weights @ hidden)[:, None]
+                text = torch.cat([spans[:, :1] + self.markers, spans[:, 1:]], dim=1)
+                vectors = vectors + pool(hidden, text)[:, None]
             return vectors.reshape(-1, self.encoder.width)
 
         embedded = self.encoder.embed(token_ids) + self.roles(roles)
         read_counts = unit_counts and [count * self.markers for count in unit_counts]
-        return self.encoder(embedded, segments, lengths, read, read_counts)
+        vectors = self.encoder(embedded, segments, lengths, read, read_counts)
+        return vectors, token_logits
 
     def score_markers(
         self, vectors: Tensor, positions: Tensor, features: Tensor, sections: Lengths = None
@@ -141,36 +145,31 @@ class Extractor(nn.Module):
             logits = self.heads(self.norm(vectors.float())).reshape(-1, self.markers, 2)
         return torch.stack([logits[:, 0, 0], logits[:, -1, 1]], dim=1) + shortcut
 
-    def forward(
-        self, documents: Sequence[Windows], token_logits: list[Tensor] | None = None
-    ) -> Tensor:
-        """The logits of all the documents' units, end to end.
+    def forward(self, documents: Sequence[Windows]) -> Scores:
+        vectors, token_logits = self.join(
+            [
+                self.read_markers(chunk.tokens, chunk.spans, chunk.lengths, chunk.counts)
+                for chunk in self.chunks(documents)
+            ]
+        )
+        return Scores(self.score_markers(vectors, *self.sentence_inputs(documents)), token_logits)
 
-        The token head's logits are appended to `token_logits`, if it is given.
-        """
+    def chunks(self, documents: Sequence[Windows]) -> Iterator[Chunk]:
         device = self.position_table.device
+        sizes = _CHUNK_TOKENS if self.training else _PREDICTION_CHUNK_TOKENS
+        return pack(documents, sizes[device.type], device)
 
-        def tensor(parts: Sequence[np.ndarray], axis: int = 0) -> Tensor:
-            return torch.from_numpy(np.concatenate(parts, axis)).to(device)
+    def join(self, read: Sequence[tuple[Tensor, Tensor | None]]) -> tuple[Tensor, Tensor | None]:
+        """The chunks' vectors, and their token logits."""
+        vectors, token_logits = zip(*read, strict=True)
+        return torch.cat(vectors), torch.cat(token_logits) if self.token_head else None
 
-        vectors = []
-        for chunk in constrained_batches(
-            (window for document in documents for window in document),
-            (_CHUNK_TOKENS if self.training else _PREDICTION_CHUNK_TOKENS)[device.type],
-            get_len=lambda window: window[0].shape[1],
-            strict=False,
-        ):
-            tokens, spans = zip(*chunk, strict=True)
-            lengths = [each.shape[1] for each in tokens]
-            offsets = np.cumsum([0, *lengths[:-1]])
-            shifted = tensor([each + offset for each, offset in zip(spans, offsets, strict=True)])
-            counts = list(map(len, spans))
-            packed = tensor(tokens, 1).long()
-            vectors.append(self.read_markers(packed, shifted, lengths, counts, token_logits))
-        return self.score_markers(
-            torch.cat(vectors),
-            tensor([np.arange(len(document.spans)) for document in documents]),
-            tensor([document.features for document in documents]).float(),
+    def sentence_inputs(self, documents: Sequence[Windows]) -> tuple[Tensor, Tensor, list[int]]:
+        """The units' positions and features, and the sizes of the runs that attend together."""
+        device = self.position_table.device
+        return (
+            as_tensor([np.arange(len(document.spans)) for document in documents], device),
+            as_tensor([document.features for document in documents], device).float(),
             [size for document in documents for size in document.sections()],
         )
 

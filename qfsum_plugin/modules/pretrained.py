@@ -1,15 +1,11 @@
 """Fetches an encoder once, and keeps what rebuilds it in a folder that goes into the archive."""
 
-import io
 import json
 import logging
-import tarfile
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import torch
 import transformers
@@ -17,9 +13,11 @@ from tokenizers import Tokenizer, normalizers
 from transformers.initialization import no_init_weights
 
 from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.extraction.manifest import MANIFEST, write_manifest
+from qfsum_plugin.extraction.manifest import BUNDLED, MANIFEST, read_manifest, write_manifest
 from qfsum_plugin.extraction.subwords import TOKENIZER, Subwords
 from qfsum_plugin.files import atomic
+from qfsum_plugin.modules import vocabulary
+from qfsum_plugin.modules.stored import archive_member, archived_weights, exported_weights
 from qfsum_plugin.text.words import count_han
 
 ENCODER_FOLDER = "encoder"
@@ -36,11 +34,13 @@ class EncoderSource:
     """
     # Parameters
 
-    name : A Hugging Face name or folder, or a qfsum `model.tar.gz`.
+    name : A Hugging Face name or folder, a qfsum `model.tar.gz` or export, or `bundled`.
     layers : Keep only this many of the first layers.
     dropout : Replaces the encoder's hidden dropout.
     attention_dropout : Off by default, since it rules out fused attention on a CPU.
     characters_from : Another BERT, whose Chinese characters join this one's vocabulary.
+    vocabulary_from : An English model. A multilingual vocabulary keeps only the pieces that
+        spell that model's words or Chinese.
     """
 
     name: str = "google-bert/bert-base-uncased"
@@ -48,10 +48,20 @@ class EncoderSource:
     dropout: float | None = None
     attention_dropout: float = 0.0
     characters_from: str | None = None
+    vocabulary_from: str | None = None
+
+    @property
+    def export(self) -> Path | None:
+        folder = BUNDLED if self.name == "bundled" else Path(self.name)
+        return folder if (folder / MANIFEST).exists() else None
 
     @property
     def is_archive(self) -> bool:
-        return self.name.endswith(".tar.gz")
+        """Whether it is a model that qfsum trained, exported or not."""
+        return self.name.endswith(".tar.gz") or self.export is not None
+
+    def stored_weights(self) -> dict[str, torch.Tensor]:
+        return exported_weights(self.export) if self.export else archived_weights(self.name)
 
     def folder(self, serialization_dir: str | None) -> Path:
         """The run's or the unpacked archive's encoder folder, made on first use."""
@@ -68,7 +78,14 @@ class EncoderSource:
         return folder
 
     def _describe(self, folder: Path) -> None:
-        if self.is_archive:
+        if self.export:
+            manifest = read_manifest(self.export)
+            if "encoder" not in manifest:
+                raise QfsumError(f"{self.name} cannot be trained further; name its archive")
+            (folder / TOKENIZER).write_bytes((self.export / TOKENIZER).read_bytes())
+            write_manifest(folder, {"subwords": manifest["subwords"]})
+            config = transformers.AutoConfig.for_model(**manifest["encoder"])
+        elif self.is_archive:
             for name in (_CONFIG, TOKENIZER, MANIFEST):
                 with archive_member(self.name, f"{ENCODER_FOLDER}/{name}") as file:
                     (folder / name).write_bytes(file.read())
@@ -97,9 +114,15 @@ class EncoderSource:
             tokenizer.normalizer = normalizers.Sequence(list(steps))
         definition = json.loads(tokenizer.to_str())
         if self.characters_from:
-            vocabulary = definition["model"]["vocab"]
+            if definition["model"]["type"] != "WordPiece":
+                raise QfsumError(f"'characters_from' needs WordPiece, which {self.name} lacks")
+            ids = definition["model"]["vocab"]
             for character in _chinese_characters(self.characters_from):
-                vocabulary.setdefault(character, len(vocabulary))
+                ids.setdefault(character, len(ids))
+        if self.vocabulary_from:
+            new_ids = vocabulary.trim(definition, _words(self.vocabulary_from))
+            special = {name: new_ids[index] for name, index in special.items()}
+            config.vocab_size = len(new_ids)
         Tokenizer.from_str(json.dumps(definition)).save(str(folder / TOKENIZER), pretty=False)
         max_length = config.max_position_embeddings - 2 * ("roberta" in config.model_type)
         write_manifest(folder, {"subwords": {"special": special, "max_length": max_length}})
@@ -108,7 +131,7 @@ class EncoderSource:
         """The encoder, with an embedding for each of `subwords`' ids."""
         config = fetch(transformers.AutoConfig, str(folder))
         if pretrained and not self.is_archive:
-            model = fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+            model = self._fetch_encoder(config, subwords)
         else:
             with no_init_weights():
                 model = transformers.AutoModel.from_config(config, **_BUILD)
@@ -124,11 +147,38 @@ class EncoderSource:
             self._start_new_embeddings(model.get_input_embeddings().weight.data, subwords, known)
         return model.train()
 
+    def _fetch_encoder(self, config: Any, subwords: Subwords) -> Any:
+        if not self.vocabulary_from:
+            return fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+        config.vocab_size = fetch(transformers.AutoConfig, self.name).vocab_size
+        model = fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+        old_ids = fetch(transformers.AutoTokenizer, self.name).get_vocab()
+        rows = [old_ids[piece] for piece, _ in json.loads(subwords.definition)["model"]["vocab"]]
+        table = model.get_input_embeddings().weight.data[rows]
+        model.resize_token_embeddings(len(rows)).weight.data.copy_(table)
+        config.vocab_size = len(rows)
+        return model
+
+    def passage_head(self, width: int, pretrained: bool) -> torch.nn.Module:
+        """What scores a passage by its leading [CLS]: the encoder's own, if it is a reranker."""
+        head = torch.nn.Sequential(
+            torch.nn.Linear(width, width), torch.nn.Tanh(), torch.nn.Linear(width, 1)
+        )
+        if pretrained and not self.is_archive:
+            whole = fetch(transformers.AutoModelForSequenceClassification, self.name, **_BUILD)
+            # BERT's first step is its pooler, and RoBERTa's is part of its classifier.
+            parts = filter(None, [whole.base_model.pooler, whole.classifier])
+            dense, output = (m for p in parts for m in p.modules() if type(m) is torch.nn.Linear)
+            if whole.config.num_labels == 1:
+                head[0].load_state_dict(dense.state_dict())
+                head[2].load_state_dict(output.state_dict())
+        return head
+
     def _load_archived_weights(self, model: Any) -> int:
         """Returns how many word embeddings the archive had."""
         saved = {
             key.partition(_WEIGHT_PREFIX)[2]: value
-            for key, value in archived_weights(self.name).items()
+            for key, value in self.stored_weights().items()
             if _WEIGHT_PREFIX in key
         }
         embeddings = model.get_input_embeddings().weight
@@ -150,12 +200,18 @@ class EncoderSource:
 def fetch(kind: Any, name: str, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()  # Unused pretrained heads are expected.
     transformers.logging.disable_progress_bar()
-    logging.getLogger("httpx").setLevel(logging.WARNING)
+    logging.getLogger("httpx2").setLevel(logging.WARNING)
     try:
         return kind.from_pretrained(name, **{"trust_remote_code": False, **options})
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise QfsumError(f"cannot load the encoder {name!r}: {cause}") from error
+
+
+def _words(name: str) -> list[str]:
+    tokenizer = fetch(transformers.AutoTokenizer, name)
+    pieces = (tokenizer.decode([index]) for index in range(len(tokenizer)))
+    return [piece.strip() for piece in pieces if piece.strip().isalnum()]
 
 
 def _chinese_characters(name: str) -> dict[str, int]:
@@ -180,20 +236,3 @@ def _borrow_characters(table: torch.Tensor, known: int, subwords: Subwords, name
 def _axes(centred: torch.Tensor) -> torch.Tensor:
     """The principal axes as rows, the widest first."""
     return torch.linalg.eigh(centred.T @ centred).eigenvectors.T.flip(0)
-
-
-@contextmanager
-def archive_member(archive: str | Path, name: str) -> Iterator[IO[bytes]]:
-    try:
-        with tarfile.open(archive) as tar:
-            file = tar.extractfile(name)
-            if file is None:
-                raise KeyError(name)
-            yield file
-    except (tarfile.TarError, KeyError, EOFError) as error:
-        raise QfsumError(f"{archive} is damaged or is not a qfsum archive") from error
-
-
-def archived_weights(archive: str | Path) -> dict[str, torch.Tensor]:
-    with archive_member(archive, "weights.th") as file:
-        return torch.load(io.BytesIO(file.read()), map_location="cpu", weights_only=True)

@@ -160,25 +160,6 @@ class SalienceProbe(Pretrained):
         return self._regression.predict(self.features(units)).clip(0, 1)
 
 
-class Translator(Pretrained):
-    """Translates queries, to teach a model to answer across languages."""
-
-    kind = "AutoModelForSeq2SeqLM"
-
-    def __call__(self, texts: Sequence[str]) -> list[str]:
-        return self.remembered(self._translate, texts)
-
-    def _translate(self, texts: Sequence[str]) -> list[str]:
-        translated: dict[int, str] = {}
-        for indexes in by_length(texts, 64):
-            batch = self.encode([texts[index] for index in indexes], max_length=64)
-            limit = 2 * batch["input_ids"].shape[1] + 4
-            output = self.run(self.model.generate, batch, num_beams=1, max_length=limit)
-            texts_out = self.tokenizer.batch_decode(output, skip_special_tokens=True)
-            translated.update(zip(indexes, texts_out, strict=True))
-        return [translated[index] for index in range(len(texts))]
-
-
 class SentenceEmbedder(Pretrained):
     """Mean-pooled unit vectors, as sentence-transformers' models are trained to give."""
 

@@ -1,6 +1,7 @@
 """Salience and relevance labels for a document's units."""
 
 import itertools
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,10 @@ import numpy as np
 from qfsum_plugin.corpora.record import Record
 from qfsum_plugin.errors import check_choice
 from qfsum_plugin.extraction.documents import Document, Preparer
+from qfsum_plugin.extraction.lexical import NUM_DOCUMENT_FEATURES
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.text.oracle import OBJECTIVES, greedy_oracle, single_scores
-from qfsum_plugin.text.rouge import stemmed_tokens
+from qfsum_plugin.text.rouge import check_script, stemmed_tokens
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Labeller:
     ) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Both labels for `units`, the record's first ones. Labels in the record come first."""
         record.check_has_target()
+        check_script("summary", " ".join(record.summary))
         tokens = list(map(stemmed_tokens, units))
         salience = relevance = None
         if record.salience_labels:
@@ -73,7 +76,7 @@ def token_labels(document: Document, subwords: Subwords) -> np.ndarray:
     (summary,) = subwords.encode([" ".join(document.record.summary)])
     bigrams = set(itertools.pairwise(summary))
     labels = []
-    for (ids, _, _), spans in document.windows:
+    for (ids, _, _), spans, _ in document.windows:
         starts_bigram = np.array([pair in bigrams for pair in itertools.pairwise(ids.tolist())])
         in_bigram = np.append(starts_bigram, False) | np.append(False, starts_bigram)
         is_text = ~np.isin(ids, list(subwords.special.values())) & bool(summary)
@@ -86,9 +89,30 @@ def token_labels(document: Document, subwords: Subwords) -> np.ndarray:
 class ExampleMaker:
     prepare: Preparer
     labeller: Labeller
+    sampled_windows: int | None = None
 
     def __call__(self, record: Record) -> list[tuple[int, Document]]:
         document = self.prepare(record)
         read = document.units[: len(document.windows.spans)]
         document.salience, document.relevance = self.labeller.label(record, read, document.query)
+        if self.sampled_windows and document.relevance is not None:
+            _sample_windows(document, document.relevance, self.sampled_windows)
         return [(sum(document.windows.lengths), document)]
+
+
+def _sample_windows(document: Document, relevance: np.ndarray, count: int) -> None:
+    """Keeps up to `count` windows with an answer, and as many without, or at least one.
+
+    Of those without, the best match to the query's words is usually taken first: it teaches most.
+    """
+    windows, rng = list(document.windows), random.Random(document.query)
+    labels = np.split(relevance, np.cumsum(document.windows.unit_counts)[:-1])
+    order = rng.sample(range(len(windows)), len(windows))
+    answering = [index for index in order if labels[index].max() >= 0.5]
+    others = [index for index in order if index not in answering]
+    if others and rng.random() < 0.6:
+        hardest = max(others, key=lambda i: windows[i].features[:, NUM_DOCUMENT_FEATURES].max())
+        others.sort(key=lambda index: index != hardest)
+    kept = answering[:count] + others[: max(1, len(answering[:count]))]
+    document.windows = document.windows.only(kept)
+    document.relevance, document.salience = np.concatenate([labels[i] for i in kept]), None

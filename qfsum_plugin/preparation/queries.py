@@ -10,11 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from more_itertools import chunked
 
-from qfsum_plugin.corpora.record import Record, Row
-from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.extraction.documents import split_record, unit_texts
+from qfsum_plugin.corpora.record import Row
+from qfsum_plugin.preparation.drafts import Draft, Reading, draft_of
 from qfsum_plugin.preparation.labels import Labeller
-from qfsum_plugin.preparation.store import NumberedRows
 from qfsum_plugin.text.rouge import stemmed_tokens
 from qfsum_plugin.text.words import STOP_WORDS, count_words, is_chinese, tokens, word_tokens
 
@@ -60,16 +58,13 @@ class QueryMix:
 
 
 @dataclass
-class _Draft:
-    row: Row
-    record: Record
-    units: list[str]
+class _Draft(Draft):
     rng: random.Random
 
     def finish(self, query: str, relevance: np.ndarray | None = None) -> None:
         labels = [] if relevance is None else relevance.clip(0, 1).tolist()
-        self.row.update(document=self.units, query=query, relevance_labels=labels, title=None)
-        self.row.update(annotations=None, captions=None)
+        self.update(query=query, relevance_labels=labels)
+        self.update(title=None, annotations=None, captions=None)
 
     def answered_by(self, query: str, answer: str) -> None:
         query = query or answer[:200]
@@ -119,7 +114,7 @@ class QueryWriter:
         self._lexicon: list[str] = []
         self._lexicon_vectors = np.zeros(0)
 
-    def rewrite(self, read: Callable[[], NumberedRows]) -> Iterator[tuple[int, Row]]:
+    def rewrite(self, read: Reading) -> Iterator[tuple[int, Row]]:
         """The rows that `read` gives, with `query` and `relevance_labels` filled in."""
         if self._embed and self._mix.topic:
             self._lexicon = _common_phrases(row for _, row in read())
@@ -137,11 +132,9 @@ class QueryWriter:
 
     def _write(self, row: Row, rng: random.Random) -> _Draft | None:
         """Rewrites `row`, or returns it as a draft if the topic teacher has to."""
-        try:
-            record = Record.parse(row)
-            draft = _Draft(row, record, unit_texts(record, split_record(record, self._unit)), rng)
-        except QfsumError:
-            return None  # It is reported with the other bad records.
+        if not (plain := draft_of(row, self._unit)):
+            return None
+        record, draft = plain.record, _Draft(row, plain.record, plain.units, rng)
         if record.query and rng.random() >= self._mix.replace_given:
             return None
         kinds = ["keywords", "topic", "title", "question"] + ["none"] * bool(record.summary)

@@ -12,7 +12,7 @@ from qfsum_plugin.corpora.reading import read_each, read_path
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import Row, as_row
 from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.extraction.manifest import MANIFEST
+from qfsum_plugin.extraction.manifest import BUNDLED, MANIFEST
 from qfsum_plugin.extraction.results import Failure, Sentence, Summary
 from qfsum_plugin.files import model_files
 from qfsum_plugin.runtime.archive import open_archive
@@ -20,7 +20,6 @@ from qfsum_plugin.runtime.onnx_model import WINDOW_GRAPH, load_export
 
 __all__ = ["Failure", "Sentence", "Summarizer", "Summary"]
 
-BUNDLED = Path(__file__).with_name("bundled")
 Text = str | Sequence[str]
 Source = Text | Path | Mapping[str, Any]
 logger = logging.getLogger(__name__)

@@ -1,0 +1,56 @@
+"""Reads the files and weights of a trained model: an archive, or an export's int8 graphs."""
+
+import io
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import torch
+
+from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.extraction.manifest import read_checked_files, read_manifest
+
+
+@contextmanager
+def archive_member(archive: str | Path, name: str) -> Iterator[IO[bytes]]:
+    try:
+        with tarfile.open(archive) as tar:
+            file = tar.extractfile(name)
+            if file is None:
+                raise KeyError(name)
+            yield file
+    except (tarfile.TarError, KeyError, EOFError) as error:
+        raise QfsumError(f"{archive} is damaged or is not a qfsum archive") from error
+
+
+def archived_weights(archive: str | Path) -> dict[str, torch.Tensor]:
+    with archive_member(archive, "weights.th") as file:
+        return torch.load(io.BytesIO(file.read()), map_location="cpu", weights_only=True)
+
+
+def exported_weights(folder: Path) -> dict[str, torch.Tensor]:
+    """The weights as the archive named them, rounded as the export rounded them."""
+    import onnx
+
+    manifest = read_manifest(folder)
+    if "weights" not in manifest:
+        raise QfsumError(f"{folder} cannot be trained further; name the archive that it came from")
+    tensors = {
+        (name, tensor.name): torch.tensor(onnx.numpy_helper.to_array(tensor))
+        for name, content in read_checked_files(folder, manifest).items()
+        if name.endswith(".onnx")
+        for tensor in onnx.load_from_string(content).graph.initializer
+    }
+    weights = {}
+    for key, (graph, name, is_transposed, shape) in manifest["weights"].items():
+        if (value := tensors.get((graph, name))) is None:
+            value = tensors[graph, f"{name}_quantized"] * tensors[graph, f"{name}_scale"]
+        weights[f"network.{key}"] = (value.T if is_transposed else value).reshape(shape)
+    for key in [key for key in weights if key.endswith(".codes")]:  # The word embeddings.
+        table = key.removesuffix("codes")
+        weights[f"{table}weight"] = weights.pop(key) * weights.pop(f"{table}scales")
+    selection = manifest["selection"]
+    heads = torch.tensor([selection["has_salience"], selection["has_relevance"]])
+    return weights | {"trained_heads": heads}
