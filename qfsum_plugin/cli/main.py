@@ -144,12 +144,21 @@ def _add_label(verbs: Any) -> None:
     verb = _verb(
         verbs,
         "label",
-        "Write records with both oracle labels, and print the corpus statistics.",
+        "Write records with the oracle's or teachers' labels, and print the corpus statistics.",
         "qfsum label stories/ labelled.jsonl.gz --titles titles.csv",
+        "qfsum label questions.jsonl labelled.jsonl --teacher cross_encoder",
     )
     _add_corpus_options(verb)
     verb.add_argument("output", type=Path)
     verb.add_argument("--max-sentences", type=int, help="the most that the oracle takes")
+    verb.add_argument(
+        "--teacher",
+        action="append",
+        default=[],
+        metavar="NAME[=MODEL]",
+        help="a registered teacher that goes before the oracle, such as cross_encoder, "
+        "question_answering, salience, answer_removed or similar_passage; repeatable",
+    )
     verb.set_defaults(oracle="paper")
 
 

@@ -164,7 +164,7 @@ class RecordReader(CachingReader):
             read = functools.partial(writer.rewrite, read)
         elif self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
             self._check_for_queries(corpus.rows(), corpus.path)
-        yield from taught(read, self.prepare.unit, self._teachers)()
+        yield from taught(read, self.prepare.unit, self.prepare.query_source, self._teachers)()
 
     def _check_for_queries(self, rows: NumberedRows, path: str) -> None:
         source = self.prepare.query_source

@@ -1,7 +1,7 @@
 """Teachers: what rewrites a data set's records before training, in a reader or `qfsum label`."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from allennlp.common import Registrable
@@ -14,7 +14,7 @@ from qfsum_plugin.modules.teachers import (
     SentenceEmbedder,
 )
 from qfsum_plugin.preparation import variations
-from qfsum_plugin.preparation.drafts import Draft, Reading
+from qfsum_plugin.preparation.drafts import Draft, Reading, with_queries
 from qfsum_plugin.preparation.store import NumberedRows
 from qfsum_plugin.preparation.teaching import teach_relevance, teach_salience
 
@@ -27,8 +27,10 @@ class Teacher(Registrable):
         raise NotImplementedError
 
 
-def taught(read: Reading, unit: str, teachers: Iterable[Teacher]) -> Reading:
+def taught(read: Reading, unit: str, query_source: str, teachers: Sequence[Teacher]) -> Reading:
     """Each teacher reads what the one before it wrote."""
+    if teachers and query_source != "query":
+        read = functools.partial(with_queries, read, query_source)
     for teacher in teachers:
         read = functools.partial(teacher.teach, read, unit)
     return read

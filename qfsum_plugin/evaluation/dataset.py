@@ -57,10 +57,16 @@ class Dataset:
         check_choice("unit", self.unit, UNIT_KINDS)
         check_choice("query_source", self.query_source, QUERY_SOURCES)
 
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        return Corpus(os.fspath(self.path), self.titles, self.min_rating, lcsts_custom=True).rows()
+
     def __iter__(self) -> Iterator[Item]:
+        return self.items(self.rows())
+
+    def items(self, rows: Iterable[tuple[int, Row]]) -> Iterator[Item]:
+        """`rows` are this data set's, perhaps rewritten."""
         number = 0
-        corpus = Corpus(os.fspath(self.path), self.titles, self.min_rating, lcsts_custom=True)
-        for number, row in corpus.rows():
+        for number, row in rows:
             try:
                 item = self._parse(number, row)
             except QfsumError as error:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, batched
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -47,7 +48,10 @@ class Pretrained:
     def remembered(self, method: Callable[..., Any], *inputs: Any) -> Any:
         """`method(*inputs)`, kept on disk, so that labelling resumes where it was stopped."""
         memory = joblib.Memory(cache_folder() / "teachers", verbose=0)
-        return memory.cache(_call, ignore=["method"])(method, method.__name__, self.name, inputs)
+        # A model in a folder may be trained again under the same name.
+        written = max((file.stat().st_mtime_ns for file in Path(self.name).glob("*")), default="")
+        call = memory.cache(_call, ignore=["method"])
+        return call(method, method.__name__, f"{self.name}{written}", inputs)
 
 
 def _call(method: Callable[..., Any], task: str, model: str, inputs: tuple[Any, ...]) -> Any:

@@ -1,6 +1,7 @@
 """A row that is being rewritten for training, with its record and its units."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,3 +47,11 @@ def draft_of(row: Row, unit: str) -> Draft | None:
 
 def drafts(rows: NumberedRows, unit: str) -> Iterator[tuple[int, Row, Draft | None]]:
     return ((number, row, draft_of(row, unit)) for number, row in rows)
+
+
+def with_queries(read: Reading, source: str) -> NumberedRows:
+    """Writes each record's title or caption as its query, where `source` says that it is one."""
+    for number, row in read():
+        with suppress(QfsumError):
+            row["query"] = Record.parse(row).query_from(source)
+        yield number, row
