@@ -7,12 +7,12 @@ text as HTML. Times are CPU times.
 import argparse
 import email
 import email.policy
-import functools
 import re
 import tempfile
 import textwrap
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import docx
@@ -60,14 +60,15 @@ def _read(path: Path) -> object:
         return None
 
 
-def _cpu_seconds(work: Callable[[Path], object], paths: list[Path]) -> float:
-    times = []
-    for _ in range(3):
+def _cpu_seconds(*works: Callable[[], object]) -> list[float]:
+    """The best of five for each, taken in turns so that all meet the same load."""
+
+    def once(work: Callable[[], object]) -> float:
         start = time.process_time()
-        for path in paths:
-            work(path)
-        times.append(time.process_time() - start)
-    return min(times)
+        work()
+        return time.process_time() - start
+
+    return list(map(min, *([once(work) for work in works] for _ in range(5)), strict=True))
 
 
 def _lines(count: int) -> list[str]:
@@ -112,7 +113,8 @@ def reading(folder: Path, scratch: Path) -> Rows:
     for label, root in (("given", folder), ("generated", scratch)):
         for suffix, library in LIBRARIES.items():
             if paths := [path for path in sorted(root.rglob(f"*{suffix}")) if _read(path)]:
-                ours, theirs = _cpu_seconds(_read, paths), _cpu_seconds(library, paths)
+                times = [_cpu_seconds(partial(_read, p), partial(library, p)) for p in paths]
+                ours, theirs = map(sum, zip(*times, strict=True))
                 work = f"Reading {len(paths)} {label} {suffix}, against its library alone"
                 yield (
                     work,
@@ -124,7 +126,7 @@ def reading(folder: Path, scratch: Path) -> Rows:
 
 def long_pdfs(_: Path, scratch: Path) -> Rows:
     paths = [write_pdf(scratch / f"{pages}.pdf", pages) for pages in (300, 30)]
-    long, short = (_cpu_seconds(_read, [path]) for path in paths)
+    long, short = _cpu_seconds(*(partial(_read, path) for path in paths))
     yield "Reading 300 pages, against 30", f"{long:.2f} s", f"{short:.2f} s", f"{long / short:.1f}x"
 
 
@@ -141,7 +143,7 @@ def long_summaries(_: Path, scratch: Path) -> Rows:
 
 
 def main_text(folder: Path, _: Path) -> Rows:
-    letters = functools.partial(re.compile(r"\W").sub, "")
+    letters = partial(re.compile(r"\W").sub, "")
     summarizer, found = Summarizer.load(), []
     for path in sorted(folder.rglob("*.article")):
         article = letters(lxml.html.fromstring(path.read_text(encoding="utf-8")).text_content())

@@ -53,6 +53,7 @@ def _read_mailbox(path: Path) -> Iterator[Converted]:
 
 
 def _convert(data: bytes) -> Converted:
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     message: EmailMessage = email.message_from_bytes(data, policy=email.policy.default)
     if _HEADERS.isdisjoint(map(str.lower, message.keys())):
         raise QfsumError("it is not mail: it has no headers")
@@ -65,8 +66,7 @@ def _convert(data: bytes) -> Converted:
     if greeting := GREETING.match(text):
         writer.heading(greeting[0])
         text = text[greeting.end() :]
-    for paragraph in text.split("\n\n"):
-        writer.paragraph(paragraph)
+    writer.paragraph(text)
     converted = writer.finish(if_empty="the message has no text of its own")
     converted.title = " ".join(_PREFIXES.sub("", subject, count=1).split())
     return converted

@@ -40,9 +40,7 @@ def without_running_heads(pages: list[list[Line]], size: float) -> Iterator[list
         dropped = {
             id(line)
             for line, own in margins[index]
-            if own & nearby
-            or _PAGE_NUMBER.fullmatch(line.text)
-            or _is_numbered_head(line, page, size)
+            if own & nearby or _PAGE_NUMBER.fullmatch(line.text) or _is_small_head(line, page, size)
         }
         yield [line for line in page if id(line) not in dropped]
 
@@ -76,12 +74,10 @@ def _marks(line: Line, page: int, size: float) -> set[tuple[int, str | int]]:
     return marks
 
 
-def _is_numbered_head(line: Line, page: list[Line], size: float) -> bool:
-    """Small type at the very top with a number at one end: a running head, even on a lone page."""
-    if line.size > SMALLER * size or is_finished(line.text):
-        return False
-    words = line.text.split()
-    return (words[0].isdigit() or words[-1].isdigit()) and all(line.y >= x.y for x in page)
+def _is_small_head(line: Line, page: list[Line], size: float) -> bool:
+    """Small type with no stop, at the very top, is a running head even on a lone page."""
+    is_label = line.size < SMALLER * size and not is_finished(line.text)
+    return is_label and all(line.y >= other.y for other in page)
 
 
 def in_reading_order(page: list[Line]) -> list[Column]:

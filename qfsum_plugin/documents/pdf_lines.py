@@ -85,10 +85,11 @@ class _Page:
         size = top - bottom
         if abs(last_bottom - bottom) > 3 * size and self.turns_at(start) != self.turns:
             return None  # A stamp up the margin, or a watermark.
-        if abs(last_top - last_bottom - size) > 0.1 * size:  # A bullet or a footnote's mark.
-            middle = (start + last) // 2
-            _, _, bottom, top = self.box(middle - self.text[middle].isspace())
-            size = top - bottom or size
+        # The ends may be a bullet or a footnote's mark, and Chinese glyphs may differ in height.
+        if abs(last_top - last_bottom - size) > 0.1 * size or text[0] > "\u2e80":
+            offsets = (start + len(text) * n // 6 for n in range(1, 6))
+            boxes = sorted((self.box(n - self.text[n].isspace()) for n in offsets), key=_height)
+            size, bottom = _height(boxes[3]) or size, boxes[3][2]
         is_hyphenated = text[-1] in "\ufffe\u00ad"
         if not text.isascii():
             text = _PRESENTATION_FORMS.sub(_plain_form, _SYMBOL_FONT.sub("•", text))
@@ -99,6 +100,10 @@ class _Page:
             if text
             else None
         )
+
+
+def _height(box: Box) -> float:
+    return box[3] - box[2]
 
 
 def _plain_form(match: re.Match[str]) -> str:

@@ -11,7 +11,7 @@ from qfsum_plugin.documents.pdf_layout import LARGER, SMALLER, Column
 from qfsum_plugin.documents.pdf_lines import Line
 from qfsum_plugin.documents.writer import Writer, gap_between, is_finished
 from qfsum_plugin.text import hyphens
-from qfsum_plugin.text.words import count_han
+from qfsum_plugin.text.lines import width
 
 _BULLET = re.compile(r"[•▪◦●■□○‣·]\s*|[-–*o] (?=[A-Z])")
 _ITEM_NUMBER = re.compile(r"[(\[（]?(?:\d{1,2}|[a-z]|[一二三四五六七八九十]+)(?:[.)\]] |[、）])")
@@ -39,7 +39,7 @@ def write_paragraphs(pages: list[list[Column]], size: float, writer: Writer) -> 
             first.text = first.text[bullet.end() :]
         previous, start, end = None, None, 0
         for page, group in itertools.groupby(paragraph.lines, key=lambda pair: pair[0]):
-            parts = []
+            parts: list[str] = []
             for _, line in group:
                 parts += words.gap(previous, line) if previous else "\n\n", line.text
                 previous = line
@@ -98,14 +98,14 @@ def _right_margin(column: Column) -> float:
 
 def _is_full(line: Line, following: Line, margin: float) -> bool:
     """Whether `line` is prose that ended only because the next word did not fit."""
-    width, text = line.right - line.left, line.text
-    if width < 9 * line.size or (text[-1] in "0123456789%" and _FIGURES.search(text[-30:])):
+    length, text = line.right - line.left, line.text
+    if length < 7 * line.size or (text[-1] in "0123456789%" and _FIGURES.search(text[-30:])):
         return False
-    word = following.text.find(" ", 0, 20) + 1
-    if line.right + word * line.size / 2 < margin - 0.15 * width:
-        return False
-    room = width / (0.62 * line.size) - len(text)  # A table's row is mostly space.
-    return room < 0 or room < count_han(text)
+    if line.right < margin - 0.15 * length:
+        word = following.text.find(" ", 0, 20) + 1
+        if line.right + word * line.size / 2 < margin - 0.15 * length:
+            return False
+    return length < 0.62 * line.size * width(text)  # A table's row is mostly space.
 
 
 def _continues(paragraph: _Paragraph, line: Line, is_spaced: bool) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from striprtf.striprtf import rtf_to_text
+from striprtf.striprtf import font_table_group, rtf_to_text
 
 from qfsum_plugin.documents.converted import Converted
 from qfsum_plugin.documents.limits import MB, check_limit, read_bytes
@@ -21,6 +21,7 @@ _UNSEEN_STYLES = ("deleted", "v", "mvfmf")
 _UNSEEN_GROUPS = ("pict", "objdata", "themedata", "datastore", "fldinst", "listtext")
 _WORDS = "|".join((*_STAND_INS, *_UNSEEN_STYLES, *_UNSEEN_GROUPS, "outlinelevel", "plain", "bin"))
 _TOKEN = re.compile(rf"\\[\\{{}}]|\{{|\}}|\\({_WORDS})(?![a-zA-Z])(\d{{1,10}})? ?")
+_FONT_CHARSET = re.compile(r"(\\f\d+)[^;]{0,100}?(\\fcharset\d+)")
 _RAW_BYTE = re.compile("[\x80-\xff]")
 
 
@@ -30,6 +31,10 @@ def read(path: Path) -> Iterator[Converted]:
         raise QfsumError("it is not an RTF file, though its name says so")
     source = "".join(_visible(source))
     check_limit("its text", len(source) / MB, MAX_MEGABYTES_WITHOUT_PICTURES, "MB")
+    if table := font_table_group(source):
+        # striprtf gives a font that names no character set the next one's, after a slow search.
+        fonts = "".join(f"{font}{charset} A;" for font, charset in _FONT_CHARSET.findall(table))
+        source = source.replace(table, rf"{{\fonttbl{fonts}}}", 1)
     # striprtf applies the file's code page only to escaped bytes.
     source = _RAW_BYTE.sub(lambda byte: rf"\'{ord(byte[0]):x}", source)
     text = rtf_to_text(source, errors="replace")

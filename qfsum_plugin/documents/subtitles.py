@@ -29,7 +29,7 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*)? ([^<>\n]*)>")
 _TAG = re.compile(r"<(?:/?[a-zA-Z]|\d[\d:]*\.\d)[^<>\n]*>|\{\\[^{}\n]*\}")
 _SOUND = re.compile(r"\[[^][\n]*\]|\n\([^()\n]*\)(?=\n)|♪|♫")
 _SPEAKER = re.compile(
-    r"\ufdd0[^\ufdd0]*\ufdd0|>>+ *|[-–] *(?=[^\W\da-z])|(?:[A-Z][\w.'-]* ?){1,3}: "
+    r"\ufdd0[^\ufdd0]*\ufdd0|>>+ *|[-–] *(?=[^\W\da-z])|[A-Z][\w.'-]*+(?: [A-Z][\w.'-]*+){0,2}: "
 )
 
 

@@ -28,7 +28,9 @@ def read(path: Path) -> Iterator[Converted]:
     check_limit("the page", data.count(b"<"), MAX_TAGS, "tags")
     html = decode(data)
     # The library refuses a fragment, such as a lone paragraph.
-    page = trafilatura.load_html(html if "<html" in html[:9999].lower() else f"<html>{html}")
+    page: Element = trafilatura.load_html(
+        html if "<html" in html[:9999].lower() else f"<html>{html}"
+    )
     title, writer = _title(page), Writer()
     for element in list(filter(_is_not_prose, page.iter("nav", "figcaption", "pre", "sup"))):
         element.clear(keep_tail=True)

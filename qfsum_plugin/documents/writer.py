@@ -7,7 +7,7 @@ from qfsum_plugin.documents.converted import Converted
 from qfsum_plugin.documents.limits import check_text_length
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.text.lines import blocks
-from qfsum_plugin.text.words import HAN
+from qfsum_plugin.text.words import HAN, is_chinese
 
 _UNSPACED = re.compile(f"[{HAN}\u3001-\u303f\uff01-\uff5e]")
 _FINISHED = re.compile(r"[.!?。！？…][\"'”’)\]」』）]{0,3}$")
@@ -23,7 +23,8 @@ def gap_between(before: str, after: str) -> str:
     if before[-1:] in "-–—" and before[-2:-1].isalnum():
         return ""
     ends = before[-1:] + after[:1]
-    return "" if not ends.isascii() and _UNSPACED.search(ends) else " "
+    wide = 0 if ends.isascii() else len(_UNSPACED.findall(ends))
+    return "" if wide == 2 or (wide and is_chinese(before[-30:] + after[:30])) else " "
 
 
 def one_line(text: str) -> str:

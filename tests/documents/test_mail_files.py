@@ -26,7 +26,7 @@ def mail(body, subject="Re: Lift", kind="text/plain; charset=utf-8"):
         "Thanks,\nAnn\n\nThis email is confidential and is intended\nonly for its addressee.",
     ],
 )
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_quotes_and_signatures_are_dropped(tmp_path, rest, line_end):
     document = convert(
         tmp_path / "a.eml", mail(f"Hi all,\n\n{NEWS}\n\n{rest}").replace("\n", line_end)

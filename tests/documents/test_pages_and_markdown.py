@@ -71,6 +71,10 @@ def test_a_fragment_and_a_page_made_by_scripts(tmp_path):
         ),
         ("**注意：**请先\n备份。", ["注意：请先备份。"]),
         ("---\nIt costs $5 or $6.\n\n---\nMore.", ["It costs $5 or $6.", "More."]),
+        (
+            "The wall was built by the firm of\n张伟 last spring.",
+            ["The wall was built by the firm of 张伟 last spring."],
+        ),
         ("+++\ndraft = true\n+++\nText.", ["Text."]),
     ],
 )

@@ -77,6 +77,12 @@ def test_similar_sentences_on_each_page_are_not_running_heads(path):
     assert blocks(convert(draw(path, *pages)))[::2] == texts
 
 
+def test_a_lone_page_in_a_narrow_column(path):
+    text = "The wall along the old quay will protect some 12,000 homes in Lower Town."
+    page = [(72, 790, "Flood report", 8), *column(text, width=22), (300, 40, "7-45", 10)]
+    assert convert(draw(path, page)).text == text
+
+
 def test_blank_pages_keep_the_count(path):
     document = convert(draw(path, [], column(FIRST), [], column(SECOND)))
     assert document.pages == [(0, 2), (len(FIRST) + 2, 4)]

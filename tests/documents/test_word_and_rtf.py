@@ -129,6 +129,12 @@ def test_rtf(tmp_path, body, expected):
     assert blocks(convert(tmp_path / "a.rtf", source, "cp1252")) == expected
 
 
+def test_rtf_fonts_keep_their_own_character_sets(tmp_path):
+    fonts = r"{\fonttbl{\f0\froman Times;}{\f1\fnil\fcharset134 SimSun;}}"
+    source = r"{\rtf1\ansi" + fonts + r"\f0 Caf\'e9 \f1\'cf\'c2\'d3\'ea}"
+    assert convert(tmp_path / "a.rtf", source).text == "Café 下雨"
+
+
 def test_rtf_headings_and_a_cut_file(tmp_path):
     source = r"{\rtf1\pard\outlinelevel0 Floods\par\pard It rained.\par}"
     assert headings(convert(tmp_path / "a.rtf", source)) == ["Floods"]
