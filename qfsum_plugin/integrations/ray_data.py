@@ -54,7 +54,7 @@ def summarize_dataset(
     summarizer = Summarizer.load(model, threads=1)
     # Ray gives a block to one worker, and a whole file may be one block.
     return dataset.repartition(target_num_rows_per_block=rows_per_task).map_batches(
-        _summarize,
+        _summarize,  # type: ignore[arg-type]
         fn_args=(summarizer, query, request),
         batch_format="pyarrow",
         compute=ray.data.TaskPoolStrategy(size=workers),
