@@ -24,7 +24,8 @@ MAX_UNPACKED_MEGABYTES = 50  # Of one page's drawing commands.
 
 _NO_TEXT = "the PDF has no text, so it may be a scan; run OCR on it first"
 _STREAM = re.compile(rb"stream(?<!endstream)\r?\n")
-_NEVER_PARSED = re.compile(rb"/Subtype\s*/Image|/Type\s*/EmbeddedFile|/Length1")
+# Pictures, attachments, fonts and colour profiles.
+_NEVER_PARSED = re.compile(rb"/Subtype\s*/Image|/Type\s*/EmbeddedFile|/Length1|/N [134]\b")
 _BEST_COMPRESSION = 1032
 _LOCK = threading.Lock()  # PDFium crashes if two threads use it, even on different files.
 
