@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 # None stands for a single sequence, which is all that an exported graph handles.
 Lengths = Sequence[int] | None
-_LONG_SEQUENCE = 200
+_LONG_SEQUENCE = 32
 
 
 def attend(
@@ -23,7 +23,7 @@ def attend(
 ) -> Tensor:
     """Each input has the shape (positions, width), and so has the result."""
     if query_lengths is None or key_lengths is None:
-        return _batched(query[None], key[None], value[None], None, heads, dropout).squeeze(0)
+        return _batched(query[None], key[None], value[None], None, heads, dropout).flatten(0, 1)
     queries = query.split(list(query_lengths))
     keys, values = key.split(list(key_lengths)), value.split(list(key_lengths))
     if query.is_cuda:  # One padded call beats many small kernel launches.
@@ -59,7 +59,7 @@ def _batched(
         each.reshape(batch, -1, heads, width // heads).transpose(1, 2)
         for each in (query, key, value)
     )
-    if query.is_cuda or query.dtype != torch.bfloat16 or not key.requires_grad:
+    if query.is_cuda or query.dtype != torch.bfloat16:
         mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
     elif mask is None and query.shape[2] >= _LONG_SEQUENCE:
         # The fused CPU kernel's bf16 backward pass is twice as slow as either of these ways.
