@@ -54,7 +54,7 @@ class Bertsum(torch.nn.Module):
 
 
 class CrossEncoder:
-    def __init__(self, name: str = "cross-encoder/ms-marco-MiniLM-L6-v2") -> None:
+    def __init__(self, name: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1") -> None:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         self.model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
 

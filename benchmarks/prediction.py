@@ -34,7 +34,7 @@ def queries(bench: Bench) -> Rows:
     for path in bench.queries:
         records = list(read_rows(path))
         sizes = [len("".join(record["document"])) for record in records]
-        step = max(1, sum(sizes) // 200_000)
+        step = max(1, sum(sizes) // 120_000)
         model.predict(records[0] | {"document": "Warm up."})
         elapsed = seconds(lambda sample=records[::step]: list(map(model.predict, sample)))
         theirs = len(records) / (elapsed * sum(sizes) / sum(sizes[::step]))
@@ -47,10 +47,13 @@ def queries(bench: Bench) -> Rows:
 
 def cold_start(bench: Bench) -> Rows:
     article = bench.write(bench.articles, 1)
-    ours = statistics.median(process("qfsum", "summarize", article)[0] for _ in range(5))
     theirs = statistics.median(process("allennlp", "--version")[0] for _ in range(3))
-    work = "One article from a cold start, against `allennlp --version`"
-    yield work, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f} of the time"
+    for name, query in (("with no query", []), ("with a query", ["--query", "who pays?"])):
+        runs = [process("qfsum", "summarize", article, *query) for _ in range(5)]
+        ours, peak = map(statistics.median, zip(*runs, strict=True))
+        work = f"One article from a cold start, {name}, against `allennlp --version`"
+        ratio = f"{ours / theirs:.2f} of the time"
+        yield work, f"{ours:.2f} s, {peak:.0f} MB", f"{theirs:.2f} s", ratio
 
 
 def long_documents(bench: Bench) -> Rows:
