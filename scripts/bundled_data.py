@@ -39,8 +39,8 @@ RELEVANCE = {
     "csl": 300,
 }
 SALIENCE = {
-    "cnn": 5000,
-    "cnndm_more": 3900,
+    "cnn": 4000,
+    "cnndm_more": 2600,
     "titled_news": 900,
     "csl": 4000,
     "scitldr": 1500,
@@ -48,6 +48,11 @@ SALIENCE = {
     "wiki_lead": 150,
     "meetings": 300,
     "vcsum": 116,
+}
+# The validation sets that choose each stage's best checkpoint.
+WATCHED = {
+    "relevance": ("questions_en", "questions_zh", "dureader"),
+    "salience": ("cnndm_more", "csl"),
 }
 # The percentage of the documents that is held out, where 6 would be too few.
 HELD_OUT = {"cnndm_more": 14, "dureader": 12, "hotpot": 10, "qed": 10, "qmsum": 10, "vcsum": 10}
@@ -131,6 +136,8 @@ def main(data: Path, out: Path) -> None:
         mixed = [each for name, count in counts.items() for each in (training[name] * 2)[:count]]
         random.Random(1).shuffle(mixed)
         write(out / f"{stage}.jsonl", mixed)
+        watched = [each for name in WATCHED[stage] for each in validation[name][:40]]
+        write(out / f"{stage}.validation.jsonl", watched)
     for name, records in validation.items():
         write(out / "validation" / f"{name}.jsonl", records)
 
