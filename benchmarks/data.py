@@ -12,13 +12,14 @@ def reading(bench: Bench) -> Rows:
     import allennlp  # noqa: F401
 
     from qfsum_plugin.components.readers import CnnDailyMailReader
+    from qfsum_plugin.modules.pretrained import EncoderSource
 
     # No article is repeated, which would flatter the word caches.
     articles = [row for path in bench.corpus for row in read_rows(path)]
     count = len(articles)
     data = bench.write([r | {"title": r.get("title") or r["summary"][0]} for r in articles], count)
     reader = CnnDailyMailReader(
-        encoder={"name": MINILM}, serialization_dir=bench.scratch / "reader"
+        encoder=EncoderSource(MINILM), serialization_dir=bench.scratch / "reader"
     )
     first, second = (seconds(lambda: reader.open(data)) for _ in range(2))
     yield (

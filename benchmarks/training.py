@@ -28,9 +28,10 @@ def _trainer(bench: Bench, config: str, train: str, encoder: str) -> Any:
     variables = {"QFSUM_TRAIN": train, "QFSUM_ENCODER": encoder}
     variables["QFSUM_SETTINGS"] = '{"whole_document": false, "passes": 100}'
     params = Params.from_file(f"training_configs/{config}.jsonnet", ext_vars=variables)
-    for key in ("random_seed", "numpy_seed", "pytorch_seed", "include_in_archive"):
-        params.pop(key)
     folder = tempfile.mkdtemp(dir=bench.scratch)
+    params.to_file(f"{folder}/config.json")
+    for key in ("random_seed", "numpy_seed", "pytorch_seed"):
+        params.pop(key)
     return TrainModel.from_params(params, serialization_dir=folder, local_rank=0).trainer
 
 

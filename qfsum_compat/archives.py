@@ -1,5 +1,6 @@
 """Makes archives safe to write and to open."""
 
+import copy
 import functools
 import gzip
 import json
@@ -9,11 +10,14 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, pickle.UnpicklingError)
+_ENCODER_MANIFEST = Path("encoder", "qfsum.json")
+_opening: ContextVar[dict[str, Any] | None] = ContextVar("opening", default=None)
 
 
 @contextmanager
@@ -58,6 +62,10 @@ def make_safe(archival: Any) -> None:
         config = Path(serialization_dir, archival.CONFIG_NAME)
         if include_in_archive is None and config.exists():
             include_in_archive = json.loads(config.read_bytes()).get("include_in_archive")
+        # Whatever the config says: without this folder, qfsum's components cannot be rebuilt.
+        if Path(serialization_dir, _ENCODER_MANIFEST).exists():
+            names = [*(include_in_archive or []), str(_ENCODER_MANIFEST.parent)]
+            include_in_archive = list(dict.fromkeys(names))
         return write(serialization_dir, weights, archive_path, include_in_archive)
 
     @functools.wraps(load)
@@ -71,6 +79,27 @@ def make_safe(archival: Any) -> None:
             ) from error
 
     archival.load_archive, archival.archive_model = load_archive, archive_model
+
+
+def config_being_opened() -> dict[str, Any] | None:
+    """While an archive's components are built: its whole config, with the user's overrides."""
+    return _opening.get()
+
+
+@contextmanager
+def opening(config: Any) -> Iterator[None]:
+    with _opening.set(copy.deepcopy(config.as_dict(quiet=True))):  # Building uses a config up.
+        yield
+
+
+def show_readers_the_config(archival: Any) -> None:
+    load = archival._load_dataset_readers
+
+    def _load_dataset_readers(config: Any, serialization_dir: Any) -> Any:
+        with opening(config):
+            return load(config, serialization_dir)
+
+    archival._load_dataset_readers = _load_dataset_readers
 
 
 def refuse_foreign_types(registrable: Any) -> None:

@@ -6,13 +6,16 @@ They are set here because AllenNLP parses its arguments before it loads plugins.
 import argparse
 import functools
 import itertools
+import re
 import shlex
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 Command = Callable[[argparse.Namespace], Any]
+_BAD_ARGUMENT = re.compile(r"^Expected \S+ to be |__init__\(\) got an unexpected keyword")
 
 
 def adjust(commands: Any) -> None:
@@ -95,6 +98,12 @@ def _without_traceback(command: Command, args: argparse.Namespace) -> Any:
         return command(args)
     except (QfsumError, ConfigurationError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
+    except TypeError as error:  # How AllenNLP reports a setting of the wrong type or name.
+        frames = traceback.extract_tb(error.__traceback__)
+        is_building = any(Path(frame.filename).name == "from_params.py" for frame in frames)
+        if not (is_building and _BAD_ARGUMENT.search(str(error))):
+            raise
+        sys.exit(f"error: in the config: {printable(str(error))}")
     except ProcessRaisedException as error:  # A rank's error arrives as the text of its traceback.
         _, is_ours, message = str(error).rpartition(f"{QfsumError.__module__}.QfsumError: ")
         if not is_ours:

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from qfsum_compat import archives, commands, configs, installation
+from qfsum_compat import archives, commands, configs, hooks, installation
 
 
 class Missing:
@@ -86,6 +86,7 @@ def _repair_glob(module: Any) -> None:
 def _repair_archival(module: Any) -> None:
     _repair_glob(module)
     archives.make_safe(module)
+    archives.show_readers_the_config(module)
 
 
 BEFORE_IMPORT: dict[str, Callable[[], None]] = {"allennlp": installation.stop_an_incomplete_command}
@@ -100,6 +101,8 @@ LIBRARY_WITH_GAPS = {
 }
 AFTER_IMPORT: dict[str, Callable[[Any], None]] = {
     "allennlp.commands": commands.adjust,
+    "allennlp.commands.evaluate": hooks.check_before_evaluating,
+    "allennlp.commands.predict": hooks.let_predictors_run_the_command,
     "allennlp.common.cached_transformers": _repair_tokenizers,
     "allennlp.common.params": configs.adjust,
     "allennlp.common.plugins": _skip_default_plugins,

@@ -1,8 +1,11 @@
 """Tiny encoders built on the spot, so that no test needs the network."""
 
+import argparse
+import io
 import json
 import logging
 import os
+import tarfile
 from pathlib import Path
 from unittest import mock
 
@@ -11,6 +14,27 @@ import pytest
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "fixtures"
 SMALL_SENTENCE_LAYERS = {"sentence_feedforward": 32, "sentence_heads": 2}
+ENCODER_KINDS = [
+    "bert",
+    "roberta",
+    "xlm-roberta",
+    "distilbert",
+    "electra",
+    "deberta-v2",
+    "modernbert",
+]
+_OWN_OPTIONS = {
+    "roberta": {"type_vocab_size": 1},
+    "xlm-roberta": {"type_vocab_size": 1},
+    "distilbert": {"hidden_dim": 32},
+    "electra": {"embedding_size": 8},
+    "deberta-v2": {
+        "relative_attention": True,
+        "position_buckets": 16,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_biased_input": False,
+    },
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,39 +49,55 @@ def isolated_environment(tmp_path_factory):
         yield
 
 
-def save_encoder(folder, kind="bert", seed=0):
+def _tokenizer(kind):
+    """WordPiece, SentencePiece or byte-level BPE, as the real encoder has."""
     import tokenizers
-    import torch
-    import transformers
 
     text = [path.read_text(encoding="utf-8") for path in sorted(FIXTURES.iterdir())]
-    if kind == "bert":
-        split = tokenizers.pre_tokenizers.BertPreTokenizer().pre_tokenize_str
-        spaced = tokenizers.normalizers.BertNormalizer().normalize_str(" ".join(text))
-        letters = "abcdefghijklmnopqrstuvwxyz0123456789,:;?!"
-        pieces = {word[:6] for word, _ in split(spaced)} | {*letters, *(f"##{c}" for c in letters)}
+    split = tokenizers.pre_tokenizers.BertPreTokenizer().pre_tokenize_str
+    spaced = tokenizers.normalizers.BertNormalizer().normalize_str(" ".join(text))
+    words, letters = (
+        {word[:6] for word, _ in split(spaced)},
+        "abcdefghijklmnopqrstuvwxyz0123456789,:;?!",
+    )
+    names = {"cls": "<s>", "pad": "<pad>", "sep": "</s>", "unk": "<unk>", "mask": "<mask>"}
+    if kind in ("bert", "distilbert", "electra"):
+        pieces = words | {*letters, *(f"##{c}" for c in letters)}
         names = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
         vocab = {token: i for i, token in enumerate([*names.values(), *sorted(pieces)])}
         backend = tokenizers.BertWordPieceTokenizer(vocab)
+    elif kind in ("xlm-roberta", "deberta-v2"):
+        pieces = {f"▁{word}" if word.isascii() else word for word in words} | {*letters, *"▁.'-"}
+        vocab = [(token, -1.0) for token in [*names.values(), *sorted(pieces)]]
+        backend = tokenizers.Tokenizer(tokenizers.models.Unigram(vocab, unk_id=3))
+        backend.normalizer = tokenizers.normalizers.Lowercase()
+        backend.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
     else:
-        names = {"cls": "<s>", "pad": "<pad>", "sep": "</s>", "unk": "<unk>", "mask": "<mask>"}
         backend = tokenizers.ByteLevelBPETokenizer()
         backend.train_from_iterator(text, 900, special_tokens=list(names.values()))
+    return tokenizers.Tokenizer.from_str(backend.to_str()), names
+
+
+def save_encoder(folder, kind="bert", seed=0, **options):
+    import torch
+    import transformers
+
+    backend, names = _tokenizer(kind)
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizers.Tokenizer.from_str(backend.to_str()),
-        **{f"{name}_token": token for name, token in names.items()},
+        tokenizer_object=backend, **{f"{name}_token": token for name, token in names.items()}
     )
+    common = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 16,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 32,
+        "max_position_embeddings": 514,
+        "initializer_range": 0.2,
+        "pad_token_id": tokenizer.pad_token_id,
+    }
     config = transformers.AutoConfig.for_model(
-        kind,
-        vocab_size=len(tokenizer),
-        hidden_size=16,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        intermediate_size=32,
-        max_position_embeddings=514,
-        initializer_range=0.2,
-        pad_token_id=tokenizer.pad_token_id,
-        **({"type_vocab_size": 1} if kind == "roberta" else {}),
+        kind, **common | _OWN_OPTIONS.get(kind, {}) | options
     )
     torch.manual_seed(seed)
     transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
@@ -67,8 +107,11 @@ def save_encoder(folder, kind="bert", seed=0):
 
 @pytest.fixture(scope="session")
 def encoders(tmp_path_factory):
-    kinds = ("bert", "roberta", "modernbert")
-    return {kind: save_encoder(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
+    class MadeOnDemand(dict):
+        def __missing__(self, kind):
+            return self.setdefault(kind, save_encoder(tmp_path_factory.mktemp(kind), kind))
+
+    return MadeOnDemand()
 
 
 @pytest.fixture(scope="session")
@@ -93,23 +136,41 @@ def settings_for(encoder):
     return as_json
 
 
-@pytest.fixture(scope="session")
-def train(settings_for, tmp_path_factory):
-    """Runs a shipped config as `allennlp train` does, and returns the run's folder."""
+def _train(path, folder, overrides, recover=False, **variables):
     from allennlp.commands.train import train_model
     from allennlp.common import Params
 
     import qfsum_plugin.components  # noqa: F401
 
+    params = Params.from_file(path, overrides, variables)
+    # Training adds a handler that would log into later tests' standard output.
+    with mock.patch.object(logging.getLogger(), "handlers", []):
+        train_model(params, folder, recover, include_package=["qfsum_plugin"])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def train(settings_for, tmp_path_factory):
+    """Runs a shipped config as `allennlp train` does, and returns the run's folder."""
+
     def run(config, folder=None, recover=False, overrides="", **settings):
         folder = folder or tmp_path_factory.mktemp(config)
-        variables = {"QFSUM_SETTINGS": settings_for(config, **settings)}
         path = ROOT / "training_configs" / f"{config}.jsonnet"
-        params = Params.from_file(path, overrides, variables)
-        # Training adds a handler that would log into later tests' standard output.
-        with mock.patch.object(logging.getLogger(), "handlers", []):
-            train_model(params, folder, recover, include_package=["qfsum_plugin"])
-        return folder
+        return _train(
+            path, folder, overrides, recover, QFSUM_SETTINGS=settings_for(config, **settings)
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def train_config(tmp_path_factory):
+    """The same for a whole config."""
+
+    def run(config, overrides=""):
+        path = tmp_path_factory.mktemp("own") / "own.json"
+        path.write_text(json.dumps(config))
+        return _train(path, path.with_name("run"), overrides)
 
     return run
 
@@ -144,6 +205,32 @@ def qfsum(capfd):
         return code, *capfd.readouterr()
 
     return run
+
+
+def allennlp_command(verb, *arguments):
+    """Runs it in this process."""
+    from allennlp.commands import Subcommand
+
+    import qfsum_plugin.components  # noqa: F401
+
+    parser = argparse.ArgumentParser()
+    Subcommand.by_name(verb)().add_subparser(parser.add_subparsers())
+    args = parser.parse_args([verb, *map(str, arguments)], argparse.Namespace(include_package=[]))
+    with mock.patch.object(logging.getLogger(), "handlers", []):
+        args.func(args)
+
+
+def repacked(archive, folder, name, change):
+    """A copy of `archive` in `folder`, with one file changed or added."""
+    with tarfile.open(archive) as source:
+        files = {m.name: source.extractfile(m).read() for m in source if m.isfile()}
+    files[name] = change(files.get(name))
+    with tarfile.open(folder / "model.tar.gz", "w:gz") as target:
+        for each, data in files.items():
+            member = tarfile.TarInfo(each)
+            member.size = len(data)
+            target.addfile(member, io.BytesIO(data))
+    return folder / "model.tar.gz"
 
 
 def read_jsonl(path):

@@ -1,6 +1,5 @@
 """`allennlp train`, `predict` and `evaluate`, as users run them."""
 
-import argparse
 import gzip
 import json
 import os
@@ -10,13 +9,12 @@ import sys
 
 import pytest
 from allennlp.commands.evaluate import evaluate_from_archive
-from allennlp.commands.predict import Predict
 from allennlp.predictors import Predictor
-from conftest import FIXTURES, ROOT, read_jsonl, write_jsonl
+from conftest import FIXTURES, ROOT, allennlp_command, read_jsonl, write_jsonl
 from rouge_score.rouge_scorer import RougeScorer
 
 from qfsum_compat.commands import default_run_folder
-from qfsum_plugin import QfsumError, components  # noqa: F401
+from qfsum_plugin import components  # noqa: F401
 
 STORED = ROOT / "tests/stored/v1/model.tar.gz"
 TEST = read_jsonl(FIXTURES / "news.test.jsonl")
@@ -99,20 +97,32 @@ def test_the_predictor_takes_a_default_length(dtm_run):
 
 
 def predict(archive, data, output, *options):
-    parser = argparse.ArgumentParser()
-    Predict().add_subparser(parser.add_subparsers())
-    args = parser.parse_args(
-        map(str, ["predict", archive, data, "--output-file", output, *options])
-    )
-    args.func(args)
+    allennlp_command("predict", archive, data, "--output-file", output, *options)
 
 
 def test_predict_writes_over_neither_its_input_nor_its_model(tmp_path):
     archive, data = shutil.copy(STORED, tmp_path), write_jsonl(tmp_path / "a.jsonl", TEST)
     for output in (data, archive):
-        with pytest.raises(QfsumError, match="would overwrite"):
+        with pytest.raises(SystemExit, match="would overwrite"):
             predict(archive, f"{FIXTURES / 'article.txt'},{data}", output)
     assert read_jsonl(data) == TEST
+
+
+@pytest.mark.parametrize("option", ["--output-file", "--predictions-output-file"])
+def test_evaluate_writes_over_neither_its_input_nor_its_model(tmp_path, option):
+    archive, data = shutil.copy(STORED, tmp_path), write_jsonl(tmp_path / "a.jsonl", TEST)
+    other = write_jsonl(tmp_path / "b.jsonl", TEST)
+    for given, output in [
+        (data, data),
+        (data, archive),
+        (f"{other},{data}", f"{data},{tmp_path / 'new'}"),
+        (json.dumps({"path": str(other), "titles": str(data)}), data),
+    ]:
+        with pytest.raises(SystemExit, match="would overwrite"):
+            allennlp_command("evaluate", archive, given, option, output)
+    assert read_jsonl(data) == TEST
+    allennlp_command("evaluate", archive, data, option, other)
+    assert "loss" in other.read_text()
 
 
 def test_predict_takes_sources_files_and_a_least_relevance(tmp_path):

@@ -13,6 +13,7 @@ from conftest import write_jsonl
 from qfsum_plugin import Summarizer
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.masking import MaskedTextReader, SpanMaskingIndexer
+from qfsum_plugin.modules.pretrained import EncoderSource
 from qfsum_plugin.modules.stored import archived_weights
 from qfsum_plugin.preparation.masking import NOT_MASKED, Masker
 
@@ -25,7 +26,7 @@ ENGLISH = "The refitted ferry waits unexpectedly at the northern pier. Passenger
 @pytest.fixture
 def make_reader(encoder, tmp_path):
     def make(**options):
-        shared = {"encoder": {"name": encoder}, "serialization_dir": tmp_path}
+        shared = {"encoder": EncoderSource(encoder), "serialization_dir": tmp_path}
         return MaskedTextReader(SpanMaskingIndexer(**shared, **options), **shared)
 
     return make

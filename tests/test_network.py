@@ -10,7 +10,6 @@ from qfsum_plugin.extraction.documents import Preparer
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
 from qfsum_plugin.modules.attention import attend, attend_padded
-from qfsum_plugin.modules.encoder import PackedEncoder
 from qfsum_plugin.modules.losses import Objective
 from qfsum_plugin.modules.network import Architecture, Extractor
 from qfsum_plugin.modules.precision import autocast
@@ -45,22 +44,6 @@ def load(name, folder, **options):
     source = EncoderSource(name, **options)
     subwords = Subwords.load(source.folder(folder))
     return source.build(source.folder(folder), subwords, pretrained=True), subwords
-
-
-@pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
-def test_packed_encoder_equals_transformers(encoders, kind, tmp_path):
-    transformer, _ = load(encoders[kind], tmp_path)
-    encoder = PackedEncoder(transformer).eval()
-    ids, wanted = torch.arange(10, 22), [0, 3, 5, 11]
-    segments = (ids % 2) * (kind == "bert")
-    found = encoder(encoder.embed(ids), segments, [5, 7], lambda hidden: hidden[wanted], [2, 2])
-    expected = [
-        transformer(
-            ids[None, part], **({"token_type_ids": segments[None, part]} if kind == "bert" else {})
-        )[0][0]
-        for part in (slice(5), slice(5, 12))
-    ]
-    torch.testing.assert_close(found, torch.cat(expected)[wanted], atol=1e-5, rtol=1e-4)
 
 
 def network_and_documents(name, folder, window_tokens=64):

@@ -1,15 +1,13 @@
 """A run does what was asked, on the data that was named, and survives being stopped."""
 
-import argparse
 import json
 import shlex
 
 import pytest
-from allennlp.commands import Subcommand
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.training import GradientDescentTrainer
-from conftest import FIXTURES, ROOT, read_jsonl, write_jsonl
+from conftest import FIXTURES, ROOT, allennlp_command, read_jsonl, write_jsonl
 
 import qfsum_plugin.components  # noqa: F401
 from qfsum_plugin import QfsumError, Summarizer
@@ -102,29 +100,21 @@ def interrupt_epoch(patch, stop):
     patch.setattr(GradientDescentTrainer, "_train_epoch", interrupted)
 
 
-def allennlp_train(*arguments):
-    parser = argparse.ArgumentParser()
-    Subcommand.by_name("train")().add_subparser(parser.add_subparsers())
-    args = parser.parse_args(["train", *arguments], argparse.Namespace(include_package=[]))
-    args.func(args)
-
-
 @pytest.mark.parametrize(("epoch", "has_model"), [(1, False), (2, False), (3, True)])
 def test_ctrl_c_leaves_a_working_model_or_none_and_the_line_that_recovers(
     dtm_run, settings_for, tmp_path, monkeypatch, capsys, epoch, has_model
 ):
     monkeypatch.setenv("QFSUM_SETTINGS", settings_for())
-    monkeypatch.setattr("logging.root.handlers", [])
     folder = tmp_path / "r[1]"
     archive = folder / "model.tar.gz"
     with monkeypatch.context() as patch, pytest.raises(SystemExit, match="130"):
         interrupt_epoch(patch, epoch)
-        allennlp_train(str(CONFIGS / "dtm_title.jsonnet"), "-s", str(folder))
+        allennlp_command("train", CONFIGS / "dtm_title.jsonnet", "-s", folder)
     assert archive.exists() == has_model
     assert not has_model or Summarizer.load(archive).summarize("Rain fell.").summary == "Rain fell."
 
     (folder / "metrics_epoch_0.json").unlink()
-    allennlp_train(*shlex.split(capsys.readouterr().err.splitlines()[-1])[2:])
+    allennlp_command(*shlex.split(capsys.readouterr().err.splitlines()[-1])[1:])
     assert not (folder / "metrics_epoch_0.json").exists()  # It went on, and did not start again.
     assert len(list(folder.glob("model_state_*"))) == 1
     expected = archived_weights(dtm_run / "model.tar.gz")

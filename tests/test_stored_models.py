@@ -6,12 +6,11 @@ import json
 import os
 import pickle
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
 import torch
-from conftest import FIXTURES, read_jsonl
+from conftest import FIXTURES, read_jsonl, repacked
 
 from qfsum_plugin import QfsumError, Summarizer
 from qfsum_plugin.corpora.reading import read_rows
@@ -36,19 +35,6 @@ def test_every_released_format_still_gives_its_scores(folder):
     assert scores(folder / "export") == pytest.approx(expected, abs=0.02)
     record = Record.parse(next(read_rows(str(folder / "labelled.jsonl"))))
     assert record.salience_labels == read_jsonl(folder / "labelled.jsonl")[0]["salience_labels"]
-
-
-@pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
-def test_an_export_agrees_with_its_archive(train, encoders, qfsum, tmp_path, kind):
-    run = train("basic", encoder=encoders[kind], relevance_weight=1, window_tokens=200)
-    code, output, errors = qfsum("export", run / "model.tar.gz", tmp_path / "export")
-    assert (code, errors) == (0, "")
-    assert "differ from the archive's" in output
-    for document in (ARTICLE * 40, "Rain fell."):
-        assert scores(tmp_path / "export", document) == pytest.approx(
-            scores(run, document), abs=0.03
-        )
-    assert "already exists" in qfsum("export", run / "model.tar.gz", tmp_path / "export")[2]
 
 
 def test_an_export_keeps_the_token_head(train, qfsum, tmp_path):
@@ -102,18 +88,6 @@ def test_damage_is_named(tmp_path, name, change, message):
         Summarizer.load(tmp_path / "copy" / name.partition("/")[0])
 
 
-def repacked(folder, name, change):
-    with tarfile.open(VERSIONS[-1] / "model.tar.gz") as source:
-        files = {m.name: source.extractfile(m).read() for m in source if m.isfile()}
-    files[name] = change(files.get(name))
-    with tarfile.open(folder / "model.tar.gz", "w:gz") as target:
-        for each, data in files.items():
-            member = tarfile.TarInfo(each)
-            member.size = len(data)
-            target.addfile(member, io.BytesIO(data))
-    return folder / "model.tar.gz"
-
-
 def test_a_strangers_archive_runs_nothing_and_writes_nowhere(tmp_path):
     marker = tmp_path / "marker"
 
@@ -136,5 +110,5 @@ def test_a_strangers_archive_runs_nothing_and_writes_nowhere(tmp_path):
         ("encoder/qfsum.json", newer, "upgrade qfsum"),
     ]:
         with pytest.raises(QfsumError, match=message):
-            Summarizer.load(repacked(tmp_path, name, change))
+            Summarizer.load(repacked(VERSIONS[-1] / "model.tar.gz", tmp_path, name, change))
         assert not marker.exists()

@@ -35,10 +35,18 @@ def final_weights(run):
 
 
 @pytest.mark.parametrize("config", CONFIGS)
-def test_every_shipped_config_trains_and_evaluates(train, encoder, config):
-    settings = {}
-    if config == "bundled":
-        settings = {"characters_from": encoder, "generated_queries": {"topic_teacher": encoder}}
+def test_every_shipped_config_trains_and_evaluates(train, encoder, encoders, config):
+    queries = {"generated_queries": {"topic_teacher": encoder}}
+    settings = {
+        "bundled": queries | {"characters_from": encoder},
+        "bundled_relevance": queries
+        | {
+            "encoder": encoders["xlm-roberta"],
+            "vocabulary_from": encoder,
+            "teachers": ["similar_passage", {"type": "other_language", "model": encoder}],
+            "query_source": "title",
+        },
+    }.get(config, {})
     run = train(config, **settings)
     data = "lcsts.val.txt" if config.startswith("lcsts") else "news.test.jsonl"
     metrics = evaluate_from_archive(run / "model.tar.gz", str(FIXTURES / data), batch_size=2)
@@ -185,7 +193,7 @@ def test_the_schedule_is_the_papers_and_restarts():
 @pytest.fixture
 def reader(encoder, tmp_path):
     return lambda **options: RecordReader(
-        encoder={"name": encoder}, serialization_dir=tmp_path, **options
+        encoder=EncoderSource(encoder), serialization_dir=tmp_path, **options
     )
 
 
@@ -212,7 +220,7 @@ def test_labels_are_made_once_and_never_stale(reader, tmp_path, monkeypatch):
     assert len(calls) == 1
     assert salience("Boat sank.") == [0, 1]
     assert salience("Rain fell. Boat sank.") == [1, 1]
-    assert salience("Rain fell. Boat sank.", labels={"max_sentences": 1}) == [1, 0]
+    assert salience("Rain fell. Boat sank.", labels=Labeller(max_sentences=1)) == [1, 0]
 
 
 def test_many_records_keep_their_order_across_workers(reader, tmp_path):
@@ -225,7 +233,7 @@ def test_workers_follow_each_readers_own_settings(reader, tmp_path):
     record = {"document": "Rain fell. The boat sank.", "summary": "Rain fell. Boat sank."}
     path = write_jsonl(tmp_path / "a.jsonl", [record] * 1100)
     for limit, labels in ((1, [1, 0]), (2, [1, 1])):
-        store = reader(labels={"max_sentences": limit}).open(path)
+        store = reader(labels=Labeller(max_sentences=limit)).open(path)
         assert store[1099].salience.tolist() == labels
 
 

@@ -9,86 +9,44 @@ local samples = {
 };
 local is_sample(path) = std.isString(path) && path in samples;
 
-local defaults = {
-  // Data
+// These are left to the components, whose own defaults apply unless a config sets them.
+local passed_on = [
+  // Data and labels
+  'titles', 'min_rating', 'exclude', 'skip_bad_records', 'max_train_records', 'max_validation_records', 'unit',
+  'oracle', 'oracle_sentences', 'graded_labels', 'generated_queries', 'teachers', 'sampled_windows',
+  // The encoder and its input
+  'encoder', 'encoder_layers', 'encoder_dropout', 'attention_dropout', 'freeze_encoder', 'characters_from',
+  'vocabulary_from', 'markers', 'window_tokens', 'whole_document', 'query_tokens', 'segments', 'lexical',
+  'match_characters', 'english_or_chinese',
+  // The network
+  'branches', 'pool_tokens', 'sentence_layers', 'sentence_heads', 'sentence_feedforward', 'sentence_dropout',
+  'sentence_encoder', 'initializer', 'precision',
+  // Summaries
+  'num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'max_overlap',
+  'chinese_rouge',
+  // Training and pre-training
+  'teacher', 'teacher_weight', 'salience_weight', 'relevance_weight', 'token_weight', 'validation_metric',
+  'keep_best', 'batch_tokens', 'warmup', 'decay', 'devices', 'masking', 'geometric_p',
+];
+
+// The papers' recipe. The updates are for one stage; 2.5 passes reach their 50,000 on their corpus.
+local defaults = { [key]: null for key in passed_on } + {
   reader: 'qfsum_cnn_dm',
+  model: 'qfsum_extractor',
   train: 'fixtures/news.train.jsonl',
   validation: if is_sample(self.train) then samples[self.train],
-  titles: null,
-  min_rating: null,
-  exclude: null,
-  skip_bad_records: false,
-  max_train_records: null,
-  max_validation_records: null,
-  unit: 'sentence',
   query_source: 'title',
-  generated_queries: null,
-  teachers: null,
-  sampled_windows: null,
-  oracle: 'paper',
-  oracle_sentences: null,
-  graded_labels: 0,
-
-  // Model
-  encoder: 'google-bert/bert-base-uncased',
-  encoder_layers: null,
-  encoder_dropout: null,
-  attention_dropout: 0,
-  characters_from: null,
-  vocabulary_from: null,
-  branches: null,
-  markers: 2,
-  window_tokens: 512,
-  whole_document: true,
-  query_tokens: 12,
-  segments: 'alternating',
-  lexical: false,
-  match_characters: false,
-  english_or_chinese: false,
-  pool_tokens: false,
-  sentence_layers: 2,
-  sentence_heads: 8,
-  sentence_feedforward: 2048,
-  sentence_dropout: 0.1,
-  precision: 'auto',
-
-  // Summaries
-  num_sentences: 3,
-  target_words: null,
-  focus: 0,
-  question_focus: null,
-  focus_growth: 0,
-  length_penalty: 0,
-  max_overlap: 0,
-  chinese_rouge: 'character',
-
-  // Pre-training
-  masking: 'span',
-  geometric_p: 0.2,
-  word_tokens: 0,
-  min_word_count: 5,
-
-  // Training. The updates are for one stage; 2.5 passes reach the paper's 50,000 on its corpus.
   strategy: 'single_stage',
-  teacher: null,
-  teacher_weight: null,
-  salience_weight: 1,
-  relevance_weight: 0,
-  token_weight: 0,
   passes: 2.5,
   min_updates: 6,
   max_updates: 50000,
   validations: if is_sample(self.train) then 2 else 10,
-  validation_metric: '-loss',
-  keep_best: 3,
-  batch_tokens: 3000,
   accumulation: 2,
-  warmup: 0.2,
-  decay: 'paper',
   learning_rate: 1e-4,
   head_learning_rate: 5e-4,
   seed: 13,
-  devices: null,
+  word_tokens: 0,
+  min_word_count: 5,
 };
 
 local resolve(settings) =
@@ -106,6 +64,7 @@ local why_idle = {
   teacher: 'a single stage has no teacher; set strategy to gtm or dtm',
   teacher_weight: self.teacher,
   generated_queries: 'it is empty; give it a field, such as {"copies": 1}',
+  branches: 'it is empty; give it a field, such as {"exit_below": 0}',
   max_validation_records: 'there is no validation data',
   min_word_count: 'it needs word_tokens, in pre-training',
   geometric_p: 'it needs span masking, in pre-training',
@@ -141,7 +100,6 @@ local run(s, reader, model) =
   local is_taught = s.strategy != 'single_stage';
   local stages = if is_taught && s.teacher == null then 2 else 1;
   local corpus = {
-    encoder: encoder(s),
     titles: s.titles,
     min_rating: s.min_rating,
     skip_bad_records: s.skip_bad_records,
@@ -157,8 +115,8 @@ local run(s, reader, model) =
     dataset_reader: corpus { max_instances: s.max_train_records, exclude: s.exclude } + reader(true),
     validation_dataset_reader: corpus + reader(false),
     vocabulary: { type: 'empty' },
-    model: { encoder: encoder(s), precision: s.precision } + model,
-    include_in_archive: ['encoder'],
+    // The readers take the encoder and the layout from here.
+    model: { encoder: encoder(s), precision: s.precision, initializer: s.initializer } + model,
     data_loader: loader {
       passes: s.passes,
       min_updates: s.min_updates,
@@ -211,7 +169,6 @@ local run(s, reader, model) =
       s,
       function(is_training) {
         type: s.reader,
-        layout: layout,
         unit: s.unit,
         query_source: s.query_source,
         labels: { objective: s.oracle, max_sentences: s.oracle_sentences, graded: s.graded_labels },
@@ -221,7 +178,7 @@ local run(s, reader, model) =
         sampled_windows: if is_training then s.sampled_windows,
       },
       {
-        type: 'qfsum_extractor',
+        type: s.model,
         layout: layout,
         architecture: {
           layers: s.sentence_layers,
@@ -229,8 +186,10 @@ local run(s, reader, model) =
           feedforward: s.sentence_feedforward,
           dropout: s.sentence_dropout,
           pool_tokens: s.pool_tokens,
-          token_head: s.token_weight > 0,
+          token_head: if s.token_weight != null then s.token_weight > 0,
         },
+        sentence_encoder: s.sentence_encoder,
+        freeze_encoder: s.freeze_encoder,
         branches: s.branches,
         objective: { salience: s.salience_weight, relevance: s.relevance_weight, tokens: s.token_weight },
         selection: {
@@ -250,14 +209,13 @@ local run(s, reader, model) =
         window_tokens: s.window_tokens,
         token_indexer: {
           type: 'qfsum_span_masking',
-          encoder: encoder(s),
           strategy: s.masking,
-          geometric_p: if s.masking == 'span' then s.geometric_p,
+          geometric_p: if s.masking != 'token' then s.geometric_p,
           words_as_tokens: s.word_tokens > 0,
           fixed: !is_training,
         },
       },
-      { type: 'qfsum_masked_lm', head: { type: 'qfsum_tied' } }
+      { type: 'qfsum_masked_lm' }
     ) + if s.word_tokens == 0 then {} else {
       datasets_for_vocab_creation: ['train'],
       vocabulary: { max_vocab_size: { words: s.word_tokens }, min_count: { words: s.min_word_count } },

@@ -7,8 +7,8 @@ from qfsum_plugin.cli.progress import progress
 from qfsum_plugin.corpora.reading import files_read
 from qfsum_plugin.errors import QfsumError, check_choice
 from qfsum_plugin.evaluation import compare
-from qfsum_plugin.evaluation.our_models import model_path
 from qfsum_plugin.files import check_is_not_input, model_files, suffix
+from qfsum_plugin.runtime.opening import model_path
 
 
 def run(args: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from qfsum_plugin.cli.plugins import load_plugins
 from qfsum_plugin.errors import QfsumError, printable
 from qfsum_plugin.extras import naming_missing_libraries
 
@@ -46,8 +47,12 @@ def _add_summarize(verbs: Any) -> None:
     )
     verb.add_argument("-q", "--query", help="a question, topic or keywords, for records with none")
     length = verb.add_mutually_exclusive_group()
-    length.add_argument("-n", "--sentences", type=int, help="how many (default: the model's own)")
-    length.add_argument("--words", type=int, help="a budget of words or Chinese characters")
+    length.add_argument(
+        "-n", "--sentences", "--num-sentences", type=int, help="how many (default: the model's own)"
+    )
+    length.add_argument(
+        "--words", "--max-words", type=int, help="a budget of words or Chinese characters"
+    )
     length.add_argument("--ratio", type=float, help="a share of the sentences, such as 0.2")
     verb.add_argument("--focus", type=float, help="from 0, salience only, to 1, relevance only")
     verb.add_argument(
@@ -127,12 +132,20 @@ def _add_compare(verbs: Any) -> None:
         help="default: all",
     )
     verb.add_argument("--no-pool", action="store_true", help="give each seed a row of its own")
-    verb.add_argument("-n", "--sentences", type=int, help="default: the first model's own, or 3")
+    verb.add_argument(
+        "-n",
+        "--sentences",
+        "--num-sentences",
+        type=int,
+        help="default: the first model's own, or 3",
+    )
     verb.add_argument("--focus", type=float, help="for every model (default: each one's own)")
     verb.add_argument(
         "--against", default="lead", help="the system to test against (default: lead)"
     )
-    verb.add_argument("--chinese", choices=("character", "word"), default="character")
+    verb.add_argument(
+        "--chinese", "--chinese-rouge", choices=("character", "word"), default="character"
+    )
     verb.add_argument("--precision", choices=("auto", "fp32", "bf16"), default="auto")
     verb.add_argument("--format", choices=("table", "markdown", "latex", "json"), default="table")
     verb.add_argument("--per-example", type=Path, metavar="FILE.csv", help="each record's scores")
@@ -150,7 +163,9 @@ def _add_label(verbs: Any) -> None:
     )
     _add_corpus_options(verb)
     verb.add_argument("output", type=Path)
-    verb.add_argument("--max-sentences", type=int, help="the most that the oracle takes")
+    verb.add_argument(
+        "--max-sentences", "--oracle-sentences", type=int, help="the most that the oracle takes"
+    )
     verb.add_argument(
         "--teacher",
         action="append",
@@ -208,6 +223,14 @@ def build_parser() -> argparse.ArgumentParser:
     for add in (_add_summarize, _add_export, _add_compare, _add_label, _add_plot, _add_sweep):
         add(verbs)
     _add_init(verbs)
+    for name in ("summarize", "export", "compare", "label", "sweep"):
+        verbs.choices[name].add_argument(
+            "--include-package",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="import your own AllenNLP components, as .allennlp_plugins does; repeatable",
+        )
     return parser
 
 
@@ -216,6 +239,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         with naming_missing_libraries():
+            load_plugins(args)
             importlib.import_module(f"qfsum_plugin.cli.{args.verb}").run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # A reader such as `head` has seen enough.

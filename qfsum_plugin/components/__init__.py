@@ -14,6 +14,7 @@ from qfsum_plugin.components import (  # noqa: F401
     predictor,
     readers,
     teachers,
+    two_stages,
 )
 
 # Jsonnet cannot give an unset variable a default, so the configs test for "".

@@ -6,6 +6,7 @@ import torch
 from allennlp.common.file_utils import hardlink_or_copy
 from allennlp.training import Checkpointer, Trainer
 
+from qfsum_compat.internals import checkpoint_paths
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import atomic
 
@@ -29,9 +30,8 @@ class AtomicCheckpointer(Checkpointer):
 
     def save_checkpoint(self, trainer: Trainer) -> None:
         if checkpoint := trainer.get_checkpoint_state():
-            state = checkpoint.trainer_state
-            point = state["epochs_completed"], state["batches_in_epoch_completed"]
+            state, weights = checkpoint_paths(self, checkpoint.trainer_state)
             # Recovery looks for the weights, so they go last.
-            save_atomically(state, Path(self._training_state_path(*point)))
-            save_atomically(checkpoint.model_state, Path(self._model_state_path(*point)))
+            save_atomically(checkpoint.trainer_state, state)
+            save_atomically(checkpoint.model_state, weights)
         super().save_checkpoint(trainer)  # It finds both written, and removes older ones.

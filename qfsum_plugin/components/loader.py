@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,8 @@ class TokenBudgetLoader(DataLoader):
 
     def __iter__(self) -> Iterator[TensorDict]:
         if not self._is_training:
-            yield from map(self._collate, self.batches(range(len(self.store))))
+            for indexes in self.batches(range(len(self.store))):
+                yield self.collate(map(self._example, indexes))
             return
         rank, world_size = rank_and_world_size()
         for _ in range(self._length):
@@ -101,28 +102,31 @@ class TokenBudgetLoader(DataLoader):
             # Masks and dropout then follow the step, and a recovered run repeats the original.
             random.seed(f"{self._seed} {step} {rank}")
             torch.manual_seed(random.getrandbits(63))
-            yield self._collate(indexes)
+            yield self.collate(map(self._example, indexes))
 
     def _shuffled_passes(self) -> Iterator[Sequence[int]]:
         rng = np.random.default_rng(self._seed)
         while True:
             yield from self.batches(rng.permutation(len(self.store)).tolist())
 
-    def _instance(self, index: int) -> Instance:
+    def _example(self, index: int) -> Any:
         example = self.store[index]
         if self.teacher_scores is not None:
             example.teacher = self.teacher_scores[index]
+        return example
+
+    def _instance(self, example: Any) -> Instance:
         instance = self._reader.to_instance(example)
         self._reader.apply_token_indexers(instance)
         if self._vocab is not None:
             instance.index_fields(self._vocab)
         return instance
 
-    def _collate(self, indexes: Sequence[int]) -> TensorDict:
-        return move_to_device(allennlp_collate(list(map(self._instance, indexes))), self._device)
+    def collate(self, examples: Iterable[Any]) -> TensorDict:
+        return move_to_device(allennlp_collate(list(map(self._instance, examples))), self._device)
 
     def iter_instances(self) -> Iterator[Instance]:
-        return map(self._instance, range(len(self.store)))
+        return (self._instance(self._example(index)) for index in range(len(self.store)))
 
     def index_with(self, vocab: Vocabulary) -> None:
         self._vocab = vocab

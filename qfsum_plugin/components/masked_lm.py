@@ -7,14 +7,16 @@ import transformers
 from allennlp.common import Lazy
 from allennlp.data import TextFieldTensors, Vocabulary
 from allennlp.models import Model
+from allennlp.nn import InitializerApplicator
 from allennlp_models.lm.modules.language_model_heads import LanguageModelHead
 from torch import Tensor, nn
 
 from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.masking import with_vocabulary_words
 from qfsum_plugin.extraction.manifest import write_manifest
-from qfsum_plugin.modules.encoder import PackedEncoder
-from qfsum_plugin.modules.pretrained import fetch
+from qfsum_plugin.modules.encoder import Wanted
+from qfsum_plugin.modules.fast_bert import fastest_encoder
+from qfsum_plugin.modules.hub import fetch
 from qfsum_plugin.preparation.masking import NOT_MASKED
 
 
@@ -22,22 +24,23 @@ from qfsum_plugin.preparation.masking import NOT_MASKED
 class TiedHead(LanguageModelHead):
     """Registered as `qfsum_tied`. BERT's head, whose output weights are the word embeddings."""
 
-    def __init__(self, embeddings: nn.Embedding) -> None:
+    def __init__(self, embeddings: nn.Embedding, input_dim: int) -> None:
         super().__init__()
         size, width = embeddings.weight.shape
-        self.dense = nn.Linear(width, width)
+        self.dense = nn.Linear(input_dim, width)
+        self.activation = nn.GELU()
         self.norm = nn.LayerNorm(width)
         self.weight = embeddings.weight
         self.bias = nn.Parameter(torch.zeros(size))
 
     def get_input_dim(self) -> int:
-        return self.weight.shape[1]
+        return self.dense.in_features
 
     def get_output_dim(self) -> int:
         return self.weight.shape[0]
 
     def forward(self, hidden_states: Tensor) -> Tensor:
-        transformed = self.norm(nn.functional.gelu(self.dense(hidden_states)))
+        transformed = self.norm(self.activation(self.dense(hidden_states)))
         return nn.functional.linear(transformed, self.weight, self.bias)
 
     @torch.no_grad()
@@ -60,21 +63,29 @@ class MaskedLanguageModel(EncoderModel):
 
     # Parameters
 
-    head : A `LanguageModelHead`, built with the encoder's `embeddings`.
+    head : A `LanguageModelHead`, built with the encoder's `embeddings` and `input_dim`.
+    initializer : Applied last, to the parameters that its patterns name.
     """
 
     def __init__(
-        self, vocab: Vocabulary, head: Lazy[LanguageModelHead] | None = None, **kwargs: Any
+        self,
+        vocab: Vocabulary,
+        head: Lazy[LanguageModelHead] | None = None,
+        initializer: InitializerApplicator | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
         self.subwords = with_vocabulary_words(self.subwords, vocab)
-        if self.pretrained:
+        if self.is_new:
             write_manifest(self.encoder_folder, {"subwords": self.subwords.describe()})
-        self.encoder = PackedEncoder(self.build_transformer())
+        self.encoder = fastest_encoder(self.build_transformer())
         embeddings = self.encoder.transformer.get_input_embeddings()
-        self.head = head.construct(embeddings=embeddings) if head else TiedHead(embeddings)
+        build = head.construct if head else TiedHead
+        self.head = build(embeddings=embeddings, input_dim=self.encoder.width)
         if self.pretrained and not self.source.is_archive and isinstance(self.head, TiedHead):
             self.head.start_from(fetch(transformers.AutoModelForMaskedLM, self.source.name))
+        if initializer:
+            initializer(self)
         self._correct = self._predicted = 0
 
     def forward(self, text: TextFieldTensors) -> dict[str, Tensor]:
@@ -82,15 +93,11 @@ class MaskedLanguageModel(EncoderModel):
         mask = batch["mask"]
         is_target = batch["targets"] != NOT_MASKED
         targets = batch["targets"][is_target]
+        wanted = Wanted(is_target[mask].nonzero(), is_target.sum(1).tolist())
         with self.autocast():
-            hidden = self.encoder(
-                self.encoder.embed(batch["token_ids"][mask]),
-                batch["segments"][mask],
-                mask.sum(1).tolist(),
-                lambda vectors: vectors[is_target[mask]],
-                is_target.sum(1).tolist(),
-            )
-            logits = self.head(hidden).float()  # shape: (masked positions, vocabulary)
+            embedded = self.encoder.embed(batch["token_ids"][mask])
+            encoded = self.encoder(embedded, batch["type_ids"][mask], mask.sum(1).tolist(), wanted)
+            logits = self.head(encoded.wanted).float()  # shape: (masked positions, vocabulary)
         self._correct += int((logits.argmax(1) == targets).sum())
         self._predicted += len(targets)
         loss = nn.functional.cross_entropy(logits, targets, reduction="sum")

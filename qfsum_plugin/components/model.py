@@ -1,6 +1,6 @@
 """The dual-[CLS] summarizer as an AllenNLP model."""
 
-import dataclasses
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,23 +8,27 @@ import numpy as np
 import torch
 from allennlp.data import Vocabulary
 from allennlp.models import Model
+from allennlp.modules import Seq2SeqEncoder
+from allennlp.nn import InitializerApplicator
 from allennlp.training.metrics import Metric
+from torch import Tensor
 
+from qfsum_plugin.components.agreement import agreed, is_version_1
 from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.metric import RougeMetric
-from qfsum_plugin.corpora.record import Request
+from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document
-from qfsum_plugin.extraction.manifest import from_mapping
 from qfsum_plugin.extraction.rating import Logits
+from qfsum_plugin.extraction.results import Failure, Summary
 from qfsum_plugin.extraction.selection import Selector
 from qfsum_plugin.extraction.windows import Layout, Windows
 from qfsum_plugin.modules.branched import BranchedExtractor, Branches
-from qfsum_plugin.modules.losses import Objective, known_entropy
+from qfsum_plugin.modules.hub import passage_head
+from qfsum_plugin.modules.losses import Objective, known_entropy, screening_loss
 from qfsum_plugin.modules.network import Architecture, Extractor, Scores
-from qfsum_plugin.preparation.labels import token_labels
-
-_HELPING_WEIGHT = 0.5
+from qfsum_plugin.modules.packing import by_document
+from qfsum_plugin.preparation.labels import token_labels, unit_labels
 
 
 @Model.register("qfsum_extractor")
@@ -33,50 +37,84 @@ class ExtractorModel(EncoderModel):
 
     # Parameters
 
-    layout : The fields of `Layout`, the same as the reader's.
-    architecture : The fields of `Architecture`.
-    branches : The fields of `Branches`, for the bundled model's network in place of the papers'.
-        If the encoder is such a model, training goes on from all of its weights.
-    objective : The fields of `Objective`. The GTM and DTM callbacks replace it.
-    selection : The fields of `Selector`.
+    layout : How text is laid out for the encoder. The readers use the same one.
+    architecture : The sentence-level Transformer, and our additions to the papers' network.
+    sentence_encoder : Takes that Transformer's place. Its input has the encoder's width.
+    branches : Gives the bundled model's network in place of the papers'. If the encoder is such
+        a model, training goes on from all of its weights.
+    freeze_encoder : Train only what stands on top of the encoder.
+    objective : The weights of the losses. The GTM and DTM callbacks add their teacher's term.
+    selection : The defaults for a summary.
     metric : Scores the summaries in validation and evaluation.
+    initializer : Applied last, to the parameters that its patterns name.
     """
 
     default_predictor = "qfsum"
-    trained_heads: torch.Tensor
+    shared_settings = ("encoder", "layout")
+    trained_heads: Tensor
 
     def __init__(
         self,
         vocab: Vocabulary,
-        layout: dict[str, Any] | None = None,
-        architecture: dict[str, Any] | None = None,
-        branches: dict[str, Any] | None = None,
-        objective: dict[str, Any] | None = None,
-        selection: dict[str, Any] | None = None,
+        layout: Layout | None = None,
+        architecture: Architecture | None = None,
+        sentence_encoder: Seq2SeqEncoder | None = None,
+        branches: Branches | None = None,
+        freeze_encoder: bool = False,
+        objective: Objective | None = None,
+        selection: Selector | None = None,
         metric: Metric | None = None,
+        initializer: InitializerApplicator | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
-        self._layout = from_mapping(Layout, layout)
-        self._architecture = from_mapping(Architecture, architecture)
-        self._branches = None if branches is None else from_mapping(Branches, branches)
-        if not (self._layout.markers or self._branches):
-            raise QfsumError("without 'branches', 'markers' must be 1 or 2")
-        self._selector = from_mapping(Selector, selection)
-        if self._selector.target_words and not self._architecture.token_head:
-            raise QfsumError("'target_words' needs the token head; set 'token_weight' above 0")
+        self.layout: Layout = agreed("layout", layout, self.serialization_dir)
+        self.architecture = architecture or Architecture()
+        self.objective = objective or Objective()
+        self._selector = selection or Selector()
         self._metric = metric or RougeMetric()
-        self._seed = torch.initial_seed()
-        self.objective = from_mapping(Objective, objective)
-        self.network = self.untrained_network()
+        if self._selector.target_words and not self.architecture.token_head:
+            raise QfsumError("'target_words' needs the token head; set 'token_weight' above 0")
+        if self.is_new:
+            self._refuse_idle_settings(sentence_encoder is not None)
+        self.network = self._build_network(branches, sentence_encoder)
+        self.network.encoder.tokens_from_last_layer = is_version_1(self.serialization_dir)
         # Kept with the weights, because one config gives both stages' models.
         self.register_buffer("trained_heads", torch.zeros(2, dtype=torch.bool))
-        if isinstance(self.network, BranchedExtractor):
-            self.network.train_only(self.objective.salience > 0, self.objective.relevance > 0)
-            if self.pretrained and self.source.is_archive:
-                self._go_on_from(self.source.stored_weights())
+        if branches and self.pretrained and self.source.is_archive:
+            self._go_on_from(self.source.stored_weights())
+        if freeze_encoder:
+            self.network.freeze_encoder()
+        if initializer:
+            initializer(self)
 
-    def _go_on_from(self, weights: dict[str, torch.Tensor]) -> None:
+    def _refuse_idle_settings(self, is_swapped: bool) -> None:
+        if self.objective.tokens and not self.architecture.token_head:
+            raise QfsumError("'objective.tokens' needs 'architecture.token_head' to be true")
+        for name in self._selector.differences(Selector()):
+            if name in ("has_salience", "has_relevance"):
+                raise QfsumError(f"'selection.{name}' follows from what is trained; remove it")
+        for name in self.architecture.differences(Architecture()):
+            if is_swapped and name not in ("pool_tokens", "token_head"):
+                raise QfsumError(
+                    f"'sentence_encoder' replaces the Transformer; remove its {name!r}"
+                )
+
+    def _build_network(
+        self, branches: Branches | None, sentence_encoder: Seq2SeqEncoder | None
+    ) -> Extractor:
+        if not (self.layout.markers or branches):
+            raise QfsumError("without 'branches', 'markers' must be 1 or 2")
+        parts = self.build_transformer(), self.layout, self.architecture
+        if not branches:
+            return Extractor(*parts, sentence_encoder)
+        reranker = self.source.name if self.pretrained and not self.source.is_archive else None
+        head = passage_head(parts[0].config.hidden_size, reranker)
+        network = BranchedExtractor(*parts, branches, head, sentence_encoder)
+        network.train_only(self.objective.salience > 0, self.objective.relevance > 0)
+        return network
+
+    def _go_on_from(self, weights: dict[str, Tensor]) -> None:
         if not any(key.startswith("network.unit_head.") for key in weights):
             return  # It is another kind of model, which gives only its encoder.
         try:
@@ -85,21 +123,11 @@ class ExtractorModel(EncoderModel):
             cause = " ".join(str(error).split())[:200]
             raise QfsumError(f"{self.source.name} has another architecture: {cause}") from error
 
-    def untrained_network(self) -> Extractor:
-        """The same on every call, so that DTM's student starts where Basic does."""
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self._seed)
-            parts = self.build_transformer(), self._layout, self._architecture
-            if not self._branches:
-                return Extractor(*parts)
-            head = self.source.passage_head(parts[0].config.hidden_size, self.pretrained)
-            return BranchedExtractor(*parts, self._branches, head)
-
     @property
     def selector(self) -> Selector:
         salience, relevance = self.trained_heads.tolist()
         salience = salience or not relevance
-        return dataclasses.replace(
+        return copy.replace(
             self._selector,
             has_salience=salience,
             has_relevance=relevance,
@@ -108,73 +136,78 @@ class ExtractorModel(EncoderModel):
         )
 
     def forward(self, documents: list[Document]) -> dict[str, Any]:
-        """Gives a `loss` when there are labels, and a `prediction` list unless training."""
-        windows = [document.windows for document in documents]
+        """
+        # Returns
+
+        logits : Salience and relevance, of shape (units, 2), for all the documents end to end.
+        token_logits : Of shape (tokens,), or None without a token head.
+        vectors : What the salience head read, of shape (units, `network.width`).
+        documents : As they were given.
+        loss : The mean over the documents, when they have labels.
+        """
         with self.autocast():
-            scores = self.network(windows)
-        logits = scores.units  # shape: (units, 2)
-        output: dict[str, Any] = {}
-        has_labels = any(d.salience is not None or d.relevance is not None for d in documents)
+            scores = self.network([document.windows for document in documents])
+        output = {
+            "logits": scores.units,
+            "token_logits": scores.tokens,
+            "vectors": scores.vectors,
+            "documents": documents,
+        }
         if self.training:
             weights = [self.objective.salience, self.objective.relevance]
-            self.trained_heads |= logits.new_tensor(weights) > 0
-        selector = self.selector
-        if has_labels:
-            objective = self.objective if selector.has_salience else Objective(0, 1)
-            targets = torch.from_numpy(np.concatenate(list(map(_targets, documents))))
-            loss = objective(logits, targets.to(logits.device))
-            if self.training:
-                loss += self._helping_loss(scores, documents, targets[:, 1].to(logits.device))
-            output["loss"] = loss / len(documents)
-        if not self.training:
-            output["prediction"] = []
-            for document, own in zip(documents, _by_document(scores, windows), strict=True):
-                summary = selector(document, own, Request())
-                output["prediction"].append(summary.to_json())
-                if has_labels:
+            self.trained_heads |= scores.units.new_tensor(weights) > 0
+        if any(each.salience is not None or each.relevance is not None for each in documents):
+            output["loss"] = self.loss(scores, documents) / len(documents)
+            if not self.training:
+                for document, summary in zip(documents, self._choose(output)[1], strict=True):
+                    if isinstance(summary, Failure):
+                        raise QfsumError(summary.error)
                     self._metric(document, [sentence.index for sentence in summary.selected])
         return output
 
-    def _helping_loss(
-        self, scores: Scores, documents: list[Document], relevance: torch.Tensor
-    ) -> torch.Tensor | float:
-        """The losses of the token head, and of a branched network's screen and passage head."""
-        loss: torch.Tensor | float = 0.0
-        if scores.tokens is not None:
+    def loss(self, scores: Scores, documents: list[Document]) -> Tensor:
+        """Summed over the batch. What only helps training is left out of the validation loss."""
+        labels = scores.units.new_tensor(np.concatenate(list(map(unit_labels, documents))))
+        objective = self.objective if self.selector.has_salience else Objective(0, 1)
+        loss = objective(scores.units, labels)
+        if self.training and scores.tokens is not None:
             used = np.concatenate([token_labels(each, self.subwords) for each in documents])
-            loss += self.objective.tokens * known_entropy(scores.tokens, relevance.new_tensor(used))
-        if scores.screened is not None and scores.passages is not None:
+            loss += self.objective.tokens * known_entropy(scores.tokens, labels.new_tensor(used))
+        if self.training and scores.screened is not None and scores.passages is not None:
             counts = [count for each in documents for count in each.windows.unit_counts]
-            has_answer = torch.stack([window.max() for window in relevance.split(counts)])
-            early = known_entropy(scores.screened, relevance)
-            whole = known_entropy(scores.passages, has_answer)
-            loss += self.objective.relevance * _HELPING_WEIGHT * (early + whole)
+            screening = screening_loss(scores.screened, scores.passages, labels[:, 1], counts)
+            loss += self.objective.relevance * screening
         return loss
 
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        """Leaves one item for each document under `logits`, and a `Summary` under `prediction`.
+
+        A document that asks for what the model cannot do gets a `Failure` instead.
+        """
+        logits, output_dict["prediction"] = self._choose(output_dict)
+        output_dict["logits"] = [each.units for each in logits]
+        for key in ("token_logits", "vectors", "documents"):
+            del output_dict[key]
+        return output_dict
+
+    def _choose(self, output: dict[str, Any]) -> tuple[list[Logits], list[Summary | Failure]]:
+        documents, select = output["documents"], self.selector
+        windows = [document.windows for document in documents]
+        logits = by_document(output["logits"], output["token_logits"], windows)
+        results: list[Summary | Failure] = []
+        for document, own in zip(documents, logits, strict=True):
+            try:
+                results.append(select(document, own, Request()))
+            except QfsumError as error:
+                results.append(Failure(document.record.id, str(error)))
+        return logits, results
+
     @torch.no_grad()
-    def score(self, windows: Sequence[Windows], network: Extractor | None = None) -> list[Logits]:
-        """Each document's logits, from this model's network or a teacher's."""
+    def score_as_exported(self, windows: Sequence[Windows]) -> list[Logits]:
+        """The logits of `network` alone, without whatever a subclass does in `forward`."""
         with self.autocast():
-            return _by_document((network or self.network)(windows), windows)
+            scores = self.network(windows)
+        return by_document(scores.units, scores.tokens, windows)
 
     def get_metrics(self, reset: bool = False) -> dict[str, float]:
         return self._metric.get_metric(reset)
-
-
-def _targets(document: Document) -> np.ndarray:
-    targets = np.full((len(document.windows.spans), 3), np.nan, dtype=np.float32)
-    for column, values in enumerate((document.salience, document.relevance, document.teacher)):
-        if values is not None and len(values):
-            targets[:, column] = values
-    return targets
-
-
-def _by_document(scores: Scores, windows: Sequence[Windows]) -> list[Logits]:
-    def split(values: torch.Tensor, sizes: list[int]) -> list[np.ndarray]:
-        return np.split(values.detach().float().cpu().numpy(), np.cumsum(sizes)[:-1])
-
-    units = split(scores.units, [len(each.spans) for each in windows])
-    if scores.tokens is None:
-        return list(map(Logits, units))
-    tokens = split(scores.tokens, [sum(each.lengths) for each in windows])
-    return list(map(Logits, units, tokens, strict=True))

@@ -1,5 +1,6 @@
 """Dataset readers for the extractor."""
 
+import copy
 import functools
 import hashlib
 import logging
@@ -9,12 +10,14 @@ from typing import Any
 from allennlp.data import DatasetReader, Field, Instance
 from more_itertools import always_iterable
 
+from qfsum_plugin.components.agreement import agreed
 from qfsum_plugin.components.teachers import Teacher, taught
+from qfsum_plugin.corpora import lcsts
 from qfsum_plugin.corpora.corpus import Corpus
+from qfsum_plugin.corpora.reading import read_rows
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document, Preparer
-from qfsum_plugin.extraction.manifest import from_mapping
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
 from qfsum_plugin.modules.pretrained import EncoderSource
@@ -56,16 +59,19 @@ class CachingReader(DatasetReader):
 
     # Parameters
 
-    encoder : The fields of `EncoderSource`. It supplies the tokenizer.
+    encoder : It supplies the tokenizer. In a run it is the model's, and need not be repeated.
     titles, min_rating, exclude : See `Corpus`.
     skip_bad_records : Warn, with a count, instead of stopping.
     """
 
+    shared_settings: tuple[str, ...] = ("encoder",)
     make: Maker
+    # For another format, a subclass replaces this by a method that yields a path's records.
+    read_records = staticmethod(read_rows)
 
     def __init__(
         self,
-        encoder: dict[str, Any],
+        encoder: EncoderSource | None = None,
         titles: str | None = None,
         min_rating: float | None = None,
         exclude: str | None = None,
@@ -79,24 +85,24 @@ class CachingReader(DatasetReader):
             manual_multiprocess_sharding=True,
             serialization_dir=serialization_dir,
         )
-        self.subwords = Subwords.load(
-            from_mapping(EncoderSource, encoder).folder(serialization_dir)
-        )
+        source = agreed("encoder", encoder, serialization_dir)
+        self.subwords = Subwords.load(source.folder(serialization_dir))
         self._corpus = Corpus("", titles, min_rating, exclude, max_instances)
         self._skip_bad_records = skip_bad_records
 
     def corpus(self, file_path: Any) -> Corpus:
         """`file_path` is a path, a list of paths, or the fields of `Corpus` for this data alone."""
         fields = dict(file_path) if isinstance(file_path, Mapping) else {"path": file_path}
-        path = ",".join(map(str, always_iterable(fields["path"])))
-        return from_mapping(Corpus, vars(self._corpus) | fields | {"path": path})
+        fields["path"] = ",".join(map(str, always_iterable(fields["path"])))
+        Corpus.check_params(fields)
+        return copy.replace(self._corpus, **fields, read=self.read_records)
 
     def open(self, file_path: Any) -> ExampleStore:
         """All the examples, unsharded, for reading in any order."""
         corpus = self.corpus(file_path)
         path = corpus.path
         tokenizer = hashlib.sha256(ascii(self.subwords.__reduce__()[1]).encode()).hexdigest()
-        key = (corpus.fingerprint(), tokenizer, self._settings())
+        key = (corpus.fingerprint(), tokenizer, type(self).__qualname__, self._settings())
         store = ExampleStore.open(path, key, self._rows(corpus), self.make, self._skip_bad_records)
         logger.info("Using %s: %d examples, %d tokens", path, len(store), store.sizes.sum())
         return store
@@ -122,34 +128,37 @@ class RecordReader(CachingReader):
 
     # Parameters
 
-    layout : The fields of `Layout`.
+    layout : In a run it is the model's, and need not be repeated.
     unit : `sentence` or `clause`.
     query_source : What stands in for a missing `query`: `title`, `caption`, or with `query`,
         nothing.
-    labels : The fields of `Labeller`.
-    generated_queries : The fields of `QueryMix`, to make queries from the documents.
+    labels : How the oracle labels a record that has no labels.
+    generated_queries : Makes queries from the documents.
     teachers : They then label or vary the records, in turn.
     sampled_windows : To train relevance alone: keep at most this many of a document's windows
         that hold an answer, and as many that do not.
     """
 
+    shared_settings = ("encoder", "layout")
+
     def __init__(
         self,
-        layout: dict[str, Any] | None = None,
-        unit: str = "sentence",
-        query_source: str = "query",
-        labels: dict[str, Any] | None = None,
-        generated_queries: dict[str, Any] | None = None,
+        layout: Layout | None = None,
+        unit: str = Preparer.unit,
+        query_source: str = Preparer.query_source,
+        labels: Labeller | None = None,
+        generated_queries: QueryMix | None = None,
         teachers: list[Teacher] | None = None,
         sampled_windows: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.prepare = Preparer(self.subwords, from_mapping(Layout, layout), unit, query_source)
-        self._labeller = from_mapping(Labeller, labels)
+        shared = agreed("layout", layout, self.serialization_dir)
+        self.prepare = Preparer(self.subwords, shared, unit, query_source)
+        self._labeller = labels or Labeller()
         self.make = ExampleMaker(self.prepare, self._labeller, sampled_windows)
         self._teachers, self._sampled_windows = teachers or [], sampled_windows
-        self._mix = None if generated_queries is None else from_mapping(QueryMix, generated_queries)
+        self._mix = generated_queries
 
     def _settings(self) -> object:
         prepare = self.prepare
@@ -202,5 +211,5 @@ class CnnDailyMailReader(RecordReader):
 class LcstsReader(RecordReader):
     """Registered as `qfsum_lcsts`. By custom it leaves out the pairs rated below 3."""
 
-    def __init__(self, min_rating: float | None = 3, **kwargs: Any) -> None:
+    def __init__(self, min_rating: float | None = lcsts.MIN_RATING, **kwargs: Any) -> None:
         super().__init__(min_rating=min_rating, **kwargs)

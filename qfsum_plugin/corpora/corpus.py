@@ -3,22 +3,24 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from qfsum_plugin.corpora import lcsts
 from qfsum_plugin.corpora.reading import is_url_list, read_rows, split_archive_path, split_paths
 from qfsum_plugin.corpora.request import number
-from qfsum_plugin.corpora.row import Row
+from qfsum_plugin.corpora.row import Row, as_row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import suffix
+from qfsum_plugin.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Corpus(Settings):
     """
     # Parameters
 
@@ -28,6 +30,7 @@ class Corpus:
     exclude : Leave out records whose document is also in this data set.
     max_records : Take only the first ones.
     lcsts_custom : Without `min_rating`, still leave out the LCSTS pairs rated under 3.
+    read : Gives a path's records, for a format of the user's own. No config can set it.
     """
 
     path: str
@@ -36,13 +39,14 @@ class Corpus:
     exclude: str | None = None
     max_records: int | None = None
     lcsts_custom: bool = False
+    read: Callable[[str], Iterable[Mapping[str, Any]]] = field(default=read_rows, repr=False)
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each kept row, with its number in the data set."""
         titles = _titles_by_id(self.titles) if self.titles else {}
-        excluded = set(map(_text_key, read_rows(self.exclude))) if self.exclude else set()
+        excluded = set(map(_text_key, self._rows_in(self.exclude))) if self.exclude else set()
         empty_stories = low_rated = kept = untitled = 0
-        for position, row in enumerate(read_rows(self.path), 1):
+        for position, row in enumerate(self._rows_in(self.path), 1):
             if kept == self.max_records:
                 break
             if suffix(row.where) == ".story" and row.get("document") == "":
@@ -64,6 +68,9 @@ class Corpus:
         if empty_stories:
             logger.warning("Left out %d stories of %s that have no text", empty_stories, self.path)
 
+    def _rows_in(self, path: str) -> Iterator[Row]:
+        return map(as_row, self.read(path))
+
     def _is_rated_well(self, row: Row) -> bool:
         if row.get("rating") in (None, ""):
             return True
@@ -81,6 +88,10 @@ class Corpus:
         """Changes whenever any row does, including the stories that a URL list points to."""
         filters = (self.min_rating, self.lcsts_custom, self.max_records, not self.titles)
         digest = hashlib.sha256(repr(filters).encode())
+        if self.read is not read_rows:  # The user's code may change while the files do not.
+            for _, row in self.rows():
+                digest.update(ascii(row).encode())
+            return digest.hexdigest()
         for paths in filter(None, (self.path, self.titles, self.exclude)):
             for path in split_paths(paths):
                 file, inner_folder = split_archive_path(path)

@@ -19,6 +19,7 @@ from qfsum_plugin.evaluation.significance import add_holm, describe
 from qfsum_plugin.evaluation.systems import Run, System
 from qfsum_plugin.extras import require_training
 from qfsum_plugin.preparation.scoring import has_answer
+from qfsum_plugin.runtime.opening import model_path, open_checkpoints
 from qfsum_plugin.text.oracle import OBJECTIVES
 from qfsum_plugin.text.rouge import Rouge
 
@@ -67,7 +68,7 @@ def compare(
     if baselines is not None and against in BASELINES:
         baselines = [against, *baselines]
     rankers = _baselines(baselines, items, oracle)
-    paths = list(dict.fromkeys(map(our_models.model_path, models)))
+    paths = list(dict.fromkeys(map(model_path, models)))
     groups = our_models.group_seeds(paths) if pool_seeds else [[path] for path in paths]
     encoders, files, named_groups = _name(rankers, cross_encoders, outputs, groups)
     against = _find_row(against, [*rankers, *encoders, *files, *named_groups], named_groups)
@@ -149,7 +150,7 @@ class _Runner:
 
     def model(self, name: str, path: Path) -> Run:
         run = {}
-        for source, pipeline in our_models.pipelines(path, self._precision):
+        for source, pipeline in open_checkpoints(path, self._precision):
             self.count = self.count or pipeline.select.num_sentences
             length = Request(num_sentences=None if pipeline.select.target_words else self.count)
             summaries = our_models.summarize(pipeline, self._items, self._request.over(length))

@@ -1,7 +1,6 @@
 """Our own models in a comparison: their names, their seeds and their summaries."""
 
 import copy
-import dataclasses
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -10,24 +9,17 @@ from typing import Any
 
 from more_itertools import all_unique, map_reduce
 
+from qfsum_plugin.archives import STAGE_1_ARCHIVE, read_config
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import Row
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.evaluation import runs
-from qfsum_plugin.evaluation.dataset import Item, PathLike
+from qfsum_plugin.evaluation.dataset import Item
 from qfsum_plugin.evaluation.systems import Output
 from qfsum_plugin.extraction.pipeline import Pipeline
 from qfsum_plugin.extraction.results import Failure
-from qfsum_plugin.runtime.archive import open_archive
-from qfsum_plugin.runtime.summarizer import BUNDLED, Summarizer, is_export
+from qfsum_plugin.runtime.opening import best_checkpoints
 from qfsum_plugin.text.lines import unwrap
-
-
-def model_path(model: PathLike) -> Path:
-    path = BUNDLED if model == "bundled" and not Path(model).exists() else Path(model)
-    if not path.exists():
-        raise QfsumError(f"there is no model at {path.absolute()}")
-    return path
 
 
 def short_name(model: Path) -> str:
@@ -43,7 +35,7 @@ def group_seeds(models: Sequence[Path]) -> list[list[Path]]:
         return [[path] for path in models]
     groups = []
     for alike in map_reduce(models, runs.design).values():
-        is_pool = all_unique(runs.seeds(runs.read_config(path)) for path in alike)
+        is_pool = all_unique(runs.seeds(read_config(path)) for path in alike)
         groups += [alike] if is_pool else [[path] for path in alike]
     return sorted(groups, key=lambda group: models.index(group[0]))
 
@@ -65,33 +57,13 @@ def pooled_name(group: Sequence[Path]) -> str:
 def facts(group: Sequence[Path]) -> dict[str, Any]:
     """How many checkpoints were averaged, and for GTM or DTM the λ and what else defines it."""
     found: dict[str, Any] = {}
-    if count := sum(len(_checkpoints(path)) for path in group):
+    if count := sum(len(best_checkpoints(path)) for path in group):
         found["checkpoints"] = count
-    configs = list(map(runs.read_config, group))
-    if runs.teaching(configs[0]) and group[0].name != runs.STAGE_1:
+    configs = list(map(read_config, group))
+    if runs.teaching(configs[0]) and group[0].name != STAGE_1_ARCHIVE:
         found["teacher_weight"] = runs.teacher_weight(configs[0])
         found["recipe"] = "+".join(sorted(map(runs.recipe, configs)))
     return found
-
-
-def _checkpoints(path: Path) -> list[Path]:
-    return sorted(path.glob("best_checkpoints/*.th"))
-
-
-def pipelines(path: Path, precision: str) -> Iterator[tuple[Path, Pipeline]]:
-    """One for each of a run's best checkpoints. Each is good until the next is taken."""
-    if is_export(path):
-        yield path, Summarizer.load(path).pipeline
-        return
-    model, pipeline = open_archive(path)
-    model.precision = precision
-    if not _checkpoints(path):
-        yield path, pipeline
-    for checkpoint in _checkpoints(path):
-        import torch
-
-        model.load_state_dict(torch.load(checkpoint, map_location="cpu", weights_only=True))
-        yield checkpoint, dataclasses.replace(pipeline, select=model.selector)
 
 
 def summarize(pipeline: Pipeline, items: Sequence[Item], request: Request) -> Iterator[Output]:

@@ -4,28 +4,12 @@ import copy
 import hashlib
 import inspect
 import json
-import tarfile
 from pathlib import Path
 from typing import Any
 
-from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.archives import STAGE_1_ARCHIVE, Config, read_config
 
-Config = dict[str, Any]
 _SEEDS = ("random_seed", "numpy_seed", "pytorch_seed")
-STAGE_1 = "stage1.tar.gz"
-
-
-def read_config(run: Path) -> Config:
-    """The config in a run's folder or in an archive. Empty for a folder with none: an export."""
-    try:
-        if run.is_dir():
-            path = run / "config.json"
-            return json.loads(path.read_bytes()) if path.exists() else {}
-        with tarfile.open(run) as archive:
-            member = next(each for each in archive if each.name == "config.json")
-            return json.load(archive.extractfile(member))  # type: ignore[arg-type]
-    except (tarfile.TarError, EOFError, StopIteration, ValueError) as error:
-        raise QfsumError(f"{run} is damaged or is not a model: cannot read its config") from error
 
 
 def teaching(config: Config) -> Config:
@@ -68,11 +52,11 @@ def design(run: Path) -> tuple[Any, ...]:
     if not config:
         return (run,)
     # A folder stands for its best checkpoints, and stage 1 has the same config as stage 2.
-    key = (run.is_dir(), run.name == STAGE_1, without_seeds(config))
+    key = (run.is_dir(), run.name == STAGE_1_ARCHIVE, without_seeds(config))
     if not teaching(config):
         return key
     # Each seed has its own copy of the teacher, so the teacher's config counts and not its path.
-    teacher = (run if run.is_dir() else run.parent) / STAGE_1
+    teacher = (run if run.is_dir() else run.parent) / STAGE_1_ARCHIVE
     source = teaching(config).get("teacher")
     if teacher.exists():
         source = without_seeds(read_config(teacher))

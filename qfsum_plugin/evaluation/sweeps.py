@@ -8,23 +8,23 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from qfsum_plugin.archives import STAGE_1_ARCHIVE, Config, read_config
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.evaluation.dataset import PathLike
-from qfsum_plugin.evaluation.runs import (
-    STAGE_1,
-    Config,
-    read_config,
-    recipe,
-    teacher_weight,
-    teaching,
-)
+from qfsum_plugin.evaluation.runs import recipe, teacher_weight, teaching
 from qfsum_plugin.extras import require_training
 
 
-def sweep(config: PathLike, folder: PathLike, weights: Sequence[float]) -> list[Path]:
+def sweep(
+    config: PathLike,
+    folder: PathLike,
+    weights: Sequence[float],
+    *,
+    include_package: Sequence[str] = (),
+) -> list[Path]:
     """Train `folder/lambda_*` for each weight, and give all the folder's runs in the order of λ.
 
-    Finished runs are kept, and a stopped one resumes.
+    Finished runs are kept, and a stopped one resumes. `include_package` is as for AllenNLP.
     """
     require_training()
     config, folder = os.fspath(config), Path(folder)
@@ -37,7 +37,8 @@ def sweep(config: PathLike, folder: PathLike, weights: Sequence[float]) -> list[
             source = teaching(read_config(run)).get("teacher", "")
         else:
             source = teacher or next(map(str, _teachers(folder)), "")
-        command = ["train", config, "-s", str(run), "--include-package", "qfsum_plugin"]
+        command = ["train", config, "-s", str(run)]
+        command += [f"--include-package={name}" for name in ("qfsum_plugin", *include_package)]
         command += ["--recover"] * run.exists()
         environment = os.environ | _variables(weight, source)
         if subprocess.call([sys.executable, "-m", "allennlp", *command], env=environment):
@@ -72,7 +73,7 @@ def _started(folder: Path) -> list[Path]:
 
 
 def _teachers(folder: Path) -> list[Path]:
-    return sorted(folder.glob(f"lambda_*/{STAGE_1}"))
+    return sorted(folder.glob(f"lambda_*/{STAGE_1_ARCHIVE}"))
 
 
 def _variables(weight: float, teacher: str | None = None) -> dict[str, str]:

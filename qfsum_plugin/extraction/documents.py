@@ -29,6 +29,9 @@ class Document:
     def units(self) -> list[str]:
         return unit_texts(self.record, self.spans)
 
+    def unlabelled(self) -> Document:
+        return Document(self.record, self.query, self.spans, self.windows)
+
     def to_json(self) -> dict[str, Any]:
         """What `allennlp evaluate --predictions-output-file` shows of its input."""
         return {"id": self.record.id, "query": self.query}

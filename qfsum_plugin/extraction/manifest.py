@@ -1,11 +1,10 @@
 """`qfsum.json`, the versioned description inside every archive and export."""
 
-import dataclasses
 import json
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import atomic
@@ -13,7 +12,6 @@ from qfsum_plugin.files import atomic
 FORMAT_VERSION = 2
 MANIFEST = "qfsum.json"
 BUNDLED = Path(__file__).parent.parent / "runtime" / "bundled"
-Settings = TypeVar("Settings")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -57,12 +55,3 @@ def write_manifest(folder: Path, fields: Mapping[str, Any]) -> None:
     text = json.dumps(manifest | {"checksum": _checksum(manifest)}, ensure_ascii=False, indent=1)
     with atomic(folder / MANIFEST) as path:
         path.write_text(text + "\n", encoding="utf-8")
-
-
-def from_mapping[Settings](kind: type[Settings], fields: Mapping[str, Any] | None) -> Settings:
-    """Build a settings dataclass from a config's or a manifest's object."""
-    known = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
-    for name in fields or {}:
-        if name not in known:
-            raise QfsumError(f"unknown setting {name!r}; the choices are {', '.join(known)}")
-    return kind(**(fields or {}))

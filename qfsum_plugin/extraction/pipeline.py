@@ -4,6 +4,7 @@ import copy
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from qfsum_plugin.corpora.record import Bundle, Record
 from qfsum_plugin.corpora.request import Request
@@ -18,6 +19,13 @@ from qfsum_plugin.extraction.windows import Windows
 Scorer = Callable[[Sequence[Windows]], list[Logits]]
 _BATCH_TOKENS = 30_000
 _BATCH_ROWS = 256
+
+
+class Reading(NamedTuple):
+    """A model's output for one document, with its summary if the model has chosen that too."""
+
+    logits: Logits
+    result: Summary | Failure | None = None
 
 
 @dataclass
@@ -38,7 +46,7 @@ class Pipeline:
 
     def summarize(self, row: Row, request: Request) -> Summary:
         task = self._task(row)
-        return self._select(task, list(self._scores(task.documents)), request)
+        return self._select(task, list(self._readings(task.documents, request)), request)
 
     def stream(
         self, rows: Iterable[Row], request: Request, first_number: int = 1
@@ -46,15 +54,19 @@ class Pipeline:
         """One result for each row, in order. A bad row costs only itself."""
         tasks = ((n, row, self._task_or_error(row)) for n, row in enumerate(rows, first_number))
         for batch in _batches(tasks, lambda entry: _documents(entry[2])):
-            logits = self._scores([each for _, _, task in batch for each in _documents(task)])
+            documents = [each for _, _, task in batch for each in _documents(task)]
+            readings = self._readings(documents, request)
             for number, row, task in batch:
                 try:
                     if isinstance(task, QfsumError):
                         raise task
-                    outputs = list(itertools.islice(logits, len(task.documents)))
+                    outputs = list(itertools.islice(readings, len(task.documents)))
                     yield self._select(task, outputs, request)
                 except QfsumError as error:
                     yield Failure(row.id, row.explain(number, error))
+
+    def read(self, documents: Sequence[Document], request: Request) -> list[Reading]:
+        return list(map(Reading, self.score([document.windows for document in documents])))
 
     def _task_or_error(self, row: Row) -> _Task | QfsumError:
         try:
@@ -78,14 +90,17 @@ class Pipeline:
             raise QfsumError(f"none of the documents can be read; {task.failures[0].error}")
         return task
 
-    def _scores(self, documents: Sequence[Document]) -> Iterator[Logits]:
+    def _readings(self, documents: Sequence[Document], request: Request) -> Iterator[Reading]:
         for batch in _batches(documents, lambda document: [document]):
-            yield from self.score([document.windows for document in batch])
+            yield from self.read(batch, request)
 
-    def _select(self, task: _Task, outputs: list[Logits], request: Request) -> Summary:
+    def _select(self, task: _Task, outputs: list[Reading], request: Request) -> Summary:
         if task.bundle is None:
-            return self.select(task.documents[0], outputs[0], request)
-        sources = list(zip(task.names, task.documents, outputs, strict=True))
+            ((logits, result),) = outputs
+            if isinstance(result, Failure):
+                raise QfsumError(result.error)
+            return result or self.select(task.documents[0], logits, request)
+        sources = list(zip(task.names, task.documents, (o.logits for o in outputs), strict=True))
         summary = self.select.together(task.bundle, sources, request)
         return copy.replace(summary, failures=task.failures)
 

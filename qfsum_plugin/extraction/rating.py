@@ -8,6 +8,7 @@ import numpy as np
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Document
 from qfsum_plugin.extraction.queries import is_question
+from qfsum_plugin.settings import Settings
 
 _TYPICAL_TOKENS = 30
 _TYPICAL_UNITS = 30
@@ -31,7 +32,7 @@ class Ratings(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rater:
+class Rater(Settings):
     """
     # Parameters
 

@@ -79,6 +79,7 @@ class Summary:
     document : For a converted file, the extracted text, to which the offsets refer.
     documents : The same for each converted file among several, by `source`.
     failures : Among several documents, those that were left out as bad.
+    extras : What a subclass of the model adds to its output, by name.
     """
 
     id: Id
@@ -88,6 +89,7 @@ class Summary:
     document: str | None = None
     documents: dict[Id, str] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    extras: dict[str, Any] = field(default_factory=dict)
 
     @property
     def selected(self) -> list[Sentence]:
@@ -103,6 +105,5 @@ class Summary:
             "documents": [{"id": key, "document": text} for key, text in self.documents.items()],
             "failures": [failure.to_json() for failure in self.failures],
         }
-        return {"id": self.id, "summary": self.summary, "sentences": sentences} | {
-            name: value for name, value in where_they_apply.items() if value
-        }
+        always = {"id": self.id, "summary": self.summary, "sentences": sentences}
+        return always | {k: v for k, v in where_they_apply.items() if v} | self.extras

@@ -44,6 +44,8 @@ class Selector(Rater):
 
     def __post_init__(self) -> None:
         Request.parse({"num_sentences": self.num_sentences, "focus": self.focus})
+        self.check_range("question_focus", "max_overlap", most=1)
+        self.check_range("target_words")
 
     def __call__(self, document: Document, output: Logits, request: Request) -> Summary:
         record = document.record

@@ -110,7 +110,7 @@ class Subwords:
         reserved = {*self.special.values(), *self._tokenizer.get_added_tokens_decoder()}
         return [
             index
-            for index, token in enumerate(self._tokens())
+            for index, token in enumerate(self.tokens())
             if index not in reserved and not token.startswith("[unused")
         ]
 
@@ -122,9 +122,9 @@ class Subwords:
     @functools.cached_property
     def is_multilingual(self) -> bool:
         """Whether it has words in scripts other than Latin and Chinese, and not a stray few."""
-        return sum(map(bool, map(_OTHER_SCRIPT.search, self._tokens()))) > self.size / 20
+        return sum(map(bool, map(_OTHER_SCRIPT.search, self.tokens()))) > self.size / 20
 
-    def _tokens(self) -> list[str]:
+    def tokens(self) -> list[str]:
         return [self._tokenizer.id_to_token(i) or "" for i in range(self.base_size)] + self.words
 
     @functools.cached_property
@@ -134,7 +134,7 @@ class Subwords:
         It is `NO_TERM` for stop words and punctuation, and `UNREADABLE` for the unknown token
         and the lone letters that a vocabulary spells a foreign script with.
         """
-        tokens = [token.lstrip("#Ġ▁").lower() for token in self._tokens()]
+        tokens = [token.lstrip("#Ġ▁").lower() for token in self.tokens()]
         stems = Stemmer.Stemmer("english", 0).stemWords(tokens)
         first_with_stem: dict[str, int] = {}
         terms = np.full(self.size, NO_TERM, dtype=np.int64)

@@ -12,6 +12,7 @@ from qfsum_plugin.extraction import lexical
 from qfsum_plugin.extraction.languages import check_readable
 from qfsum_plugin.extraction.queries import fit_query
 from qfsum_plugin.extraction.subwords import Subwords
+from qfsum_plugin.settings import Settings
 
 # A token's role adds a learned vector to its embedding. Role 0 adds nothing.
 FIRST_MARKER_ROLE = 1
@@ -22,7 +23,7 @@ MAX_SECTION_UNITS = 256
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(Settings):
     """
     # Parameters
 

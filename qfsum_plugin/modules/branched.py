@@ -21,13 +21,14 @@ from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.lexical import NUM_DOCUMENT_FEATURES, NUM_FEATURES
 from qfsum_plugin.extraction.windows import Layout, Windows
 from qfsum_plugin.modules.attention import Lengths
-from qfsum_plugin.modules.encoder import BERT_LAYERED, run_layer
+from qfsum_plugin.modules.fast_bert import BERT_LAYERED, FastBert, run_layer
 from qfsum_plugin.modules.network import Architecture, Extractor, Scores
-from qfsum_plugin.modules.packing import Chunk, pool
+from qfsum_plugin.modules.packing import Chunk, join, pool
+from qfsum_plugin.settings import Settings
 
 
 @dataclass(frozen=True)
-class Branches:
+class Branches(Settings):
     """By default the trunk has a third of the encoder's layers, and the other two a sixth each.
 
     # Parameters
@@ -43,6 +44,12 @@ class Branches:
     salience_layers: int | None = None
     screen_layers: int | None = None
     exit_below: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.check_range("trunk_layers", "screen_layers")
+        self.check_range("salience_layers", least=1)
+        if not 0 <= self.exit_below < 1:
+            raise QfsumError(f"'exit_below' must be from 0 to below 1, not {self.exit_below!r}")
 
 
 class UnitHead(nn.Module):
@@ -70,6 +77,8 @@ class UnitHead(nn.Module):
 class BranchedExtractor(Extractor):
     """`passage_head` is the cross-encoder's own, which scores a window by its leading [CLS]."""
 
+    encoder: FastBert
+
     def __init__(
         self,
         transformer: Any,
@@ -77,18 +86,21 @@ class BranchedExtractor(Extractor):
         architecture: Architecture,
         branches: Branches,
         passage_head: nn.Module,
+        sentence_encoder: nn.Module | None = None,
     ) -> None:
         if transformer.config.model_type not in BERT_LAYERED:
             raise QfsumError(f"branches need an encoder of the type {', '.join(BERT_LAYERED)}")
         if layout.markers or not layout.lexical:
             raise QfsumError("branches need 'markers' to be 0, and 'lexical' to be true")
+        if architecture.pool_tokens:
+            raise QfsumError("branches always pool their tokens; remove 'pool_tokens'")
         layers = transformer.encoder.layer
         trunk = len(layers) // 3 if branches.trunk_layers is None else branches.trunk_layers
         copied = branches.salience_layers or max(1, len(layers) // 6)
         screen = len(layers) // 6 if branches.screen_layers is None else branches.screen_layers
         if trunk + max(copied, screen + 1) > len(layers):
             raise QfsumError(f"the branches need more than the encoder's {len(layers)} layers")
-        super().__init__(transformer, layout, architecture)
+        super().__init__(transformer, layout, architecture, sentence_encoder)
         self.branches = branches
         self.salience_layers = copy.deepcopy(layers[trunk : trunk + copied])
         self._trunk_end, self._screen_end = trunk, trunk + screen
@@ -107,6 +119,10 @@ class BranchedExtractor(Extractor):
             if not (relevance if part in deep else salience):
                 part.requires_grad_(False)
 
+    def freeze_encoder(self) -> None:
+        super().freeze_encoder()
+        self.salience_layers.requires_grad_(False)
+
     def read_trunk(self, tokens: Tensor, lengths: Lengths = None) -> Tensor:
         hidden = self.encoder.add_positions(self.encoder.embed(tokens[0]), tokens[1], lengths)
         return self._run(hidden, lengths, 0, self._trunk_end)
@@ -118,15 +134,16 @@ class BranchedExtractor(Extractor):
         *layers, last = self.salience_layers
         for layer in layers:
             hidden = run_layer(layer, hidden, lengths)
-        token_logits = self.token_head(hidden).float().flatten() if self.token_head else None
-        return run_layer(last, hidden, lengths, pool(hidden, spans), unit_counts), token_logits
+        vectors = run_layer(last, hidden, lengths, pool(hidden, spans), unit_counts)
+        return vectors, self.score_tokens(hidden)
 
     def score_salience(
         self, vectors: Tensor, positions: Tensor, features: Tensor, sections: Lengths = None
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor]:
         """What matters in a document does not depend on the query, so its features are hidden."""
         own = features * (torch.arange(NUM_FEATURES, device=vectors.device) < NUM_DOCUMENT_FEATURES)
-        return self.score_markers(vectors, positions, own, sections)[:, 0]
+        logits, vectors = self.score_markers(vectors, positions, own, sections)
+        return logits[:, 0], vectors
 
     def screen(
         self,
@@ -183,13 +200,14 @@ class BranchedExtractor(Extractor):
                 deep.append(self._rate_relevance(hidden, chunk))
         positions, features, sections = self.sentence_inputs(documents)
         salience = relevance = torch.zeros_like(features[:, 0])
-        token_logits = screened = passages = None
+        token_logits = screened = passages = vectors = None
         if shallow:
-            vectors, token_logits = self.join(shallow)
-            salience = self.score_salience(vectors, positions, features, sections)
+            vectors, token_logits = join(shallow)
+            salience, vectors = self.score_salience(vectors, positions, features, sections)
         if deep:
             relevance, screened, passages = map(torch.cat, zip(*deep, strict=True))
-        return Scores(torch.stack([salience, relevance], dim=1), token_logits, screened, passages)
+        logits = torch.stack([salience, relevance], dim=1)
+        return Scores(logits, token_logits, screened, passages, vectors)
 
     def _rate_relevance(self, hidden: Tensor, chunk: Chunk) -> tuple[Tensor, Tensor, Tensor]:
         tokens, spans, features, lengths, counts = chunk

@@ -1,100 +1,69 @@
-"""Runs a pretrained encoder over packed windows, and returns only the positions that are read."""
+"""A pretrained encoder, run by transformers as it is. `fast_bert` gives the same in less time."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from qfsum_plugin.modules.attention import Lengths, attend, pad
-
-# These share BERT's layers, which we run ourselves to skip padding and unread positions.
-BERT_LAYERED = ("bert", "roberta", "xlm-roberta")
+from qfsum_plugin.modules.attention import Lengths, pad
+from qfsum_plugin.modules.packing import pool
 
 
-class PackedEncoder(nn.Module):
+class Wanted(NamedTuple):
+    """The tokens whose final vectors are read, such as each sentence's markers."""
+
+    positions: Tensor  # shape: (groups, tokens in a group)
+    counts: Lengths  # tokens wanted from each window
+    pooled: Tensor | None = None  # shape: (groups, 2), a span whose mean is added to the group's
+
+    def take(self, hidden: Tensor) -> Tensor:
+        vectors = hidden[self.positions]
+        if self.pooled is not None:
+            vectors = vectors + pool(hidden, self.pooled)[:, None]
+        return vectors.reshape(-1, int(hidden.shape[1]))
+
+
+class Encoded(NamedTuple):
+    wanted: Tensor  # shape: (wanted tokens, width), from the last layer
+    tokens: Tensor  # shape: (tokens, width), from the layer before it, for the token head
+
+
+class Encoder(nn.Module):
+    """Reads windows that lie end to end, and whose sizes are `lengths`."""
+
     def __init__(self, transformer: Any) -> None:
         super().__init__()
         self.transformer = transformer
         self.width: int = transformer.config.hidden_size
-        self.runs_own_layers = transformer.config.model_type in BERT_LAYERED
+        # ELECTRA's word embeddings are narrower than its layers.
+        self.embedding_width: int = transformer.get_input_embeddings().weight.shape[1]
+        # The token heads of format version 1 were trained on this class's last layer.
+        self.tokens_from_last_layer = False
 
     def embed(self, token_ids: Tensor) -> Tensor:
         return self.transformer.get_input_embeddings()(token_ids)
 
     def forward(
-        self,
-        embedded: Tensor,
-        segments: Tensor,
-        lengths: Lengths,
-        read: Callable[[Tensor], Tensor],
-        read_counts: Lengths,
-    ) -> Tensor:
-        """
-        # Parameters
-
-        embedded : Word embeddings of shape (tokens, width), for windows of the given `lengths`.
-        read : Picks the wanted vectors from all the tokens': `read_counts` from each window.
-        """
-        if not self.runs_own_layers:
-            return read(self._run_transformer(embedded, self._known(segments), lengths))
-        hidden = self.add_positions(embedded, segments, lengths)
-        *layers, last = self.transformer.encoder.layer
-        for layer in layers:
-            hidden = run_layer(layer, hidden, lengths)
-        return run_layer(last, hidden, lengths, read(hidden), read_counts)
-
-    def add_positions(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
-        tables = self.transformer.embeddings
-        positions = torch.cat([torch.arange(length) for length in lengths or [embedded.shape[0]]])
-        first = getattr(tables, "padding_idx", -1) + 1  # RoBERTa counts from its padding id.
-        summed = (
-            embedded
-            + tables.token_type_embeddings(self._known(segments))
-            + tables.position_embeddings(positions.to(embedded.device) + first)
+        self, embedded: Tensor, segments: Tensor, lengths: Lengths, wanted: Wanted
+    ) -> Encoded:
+        inputs = {"inputs_embeds": embedded}
+        if getattr(self.transformer.config, "type_vocab_size", 0):
+            inputs["token_type_ids"] = self.known_segments(segments)
+        mask = None
+        for name, packed in inputs.items():
+            inputs[name], mask = (
+                pad(packed.split(list(lengths))) if lengths else (packed[None], None)
+            )
+        output = self.transformer(**inputs, attention_mask=mask, output_hidden_states=True)
+        before_last, last = (
+            each.squeeze(0) if mask is None else each[mask]
+            for each in (output.hidden_states[-2], output.last_hidden_state)
         )
-        return tables.dropout(tables.LayerNorm(summed))
+        if self.tokens_from_last_layer:
+            return Encoded(wanted.take(last), last)
+        # A pre-norm encoder, such as ModernBERT, has huge values between its layers.
+        return Encoded(wanted.take(last), nn.functional.layer_norm(before_last, [self.width]))
 
-    def _known(self, segments: Tensor) -> Tensor:
-        has_segments = getattr(self.transformer.config, "type_vocab_size", 0) > 1
+    def known_segments(self, segments: Tensor) -> Tensor:
+        has_segments = self.transformer.config.type_vocab_size > 1
         return segments if has_segments else torch.zeros_like(segments)
-
-    def _run_transformer(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
-        if lengths is None:
-            inputs = {"inputs_embeds": embedded[None], "token_type_ids": segments[None]}
-        else:
-            padded, mask = pad(embedded.split(list(lengths)))
-            padded_segments, _ = pad(segments.split(list(lengths)))
-            inputs = {
-                "inputs_embeds": padded,
-                "token_type_ids": padded_segments,
-                "attention_mask": mask,
-            }
-        if not getattr(self.transformer.config, "type_vocab_size", 0):
-            del inputs["token_type_ids"]
-        hidden = self.transformer(**inputs).last_hidden_state
-        return hidden.squeeze(0) if lengths is None else hidden[mask]
-
-
-def run_layer(
-    layer: Any,
-    hidden: Tensor,
-    lengths: Lengths,
-    wanted: Tensor | None = None,
-    wanted_lengths: Lengths = None,
-) -> Tensor:
-    """One of BERT's layers. With `wanted`, only those vectors are updated, from all of `hidden`."""
-    if wanted is None:
-        wanted, wanted_lengths = hidden, lengths
-    attention = layer.attention.self
-    mixed = attend(
-        attention.query(wanted),
-        attention.key(hidden),
-        attention.value(hidden),
-        wanted_lengths,
-        lengths,
-        attention.num_attention_heads,
-        attention.dropout.p if layer.training else 0.0,
-    )
-    attended = layer.attention.output(mixed, wanted)
-    return layer.output(layer.intermediate(attended), attended)

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from qfsum_plugin.settings import Settings
+
+_SCREENING_WEIGHT = 0.5
+
 
 @dataclass(frozen=True)
-class Objective:
+class Objective(Settings):
     """The weight of each term. P is the salience score and l the teacher's relevance score.
 
     # Parameters
@@ -24,6 +29,9 @@ class Objective:
     guide: float = 0.0
     distill: float = 0.0
     tokens: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.check_range(*vars(self))
 
     def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         """The loss summed over sentences.
@@ -44,3 +52,12 @@ def known_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """The cross-entropy, summed over the targets that are not NaN."""
     entropy = binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
     return (entropy * ~targets.isnan()).sum()
+
+
+def screening_loss(
+    screened: Tensor, passages: Tensor, relevance: Tensor, unit_counts: list[int]
+) -> Tensor:
+    """Of a branched network's early guess at each unit, and its guess at each whole window."""
+    has_answer = torch.stack([window.max() for window in relevance.split(unit_counts)])
+    early, whole = known_entropy(screened, relevance), known_entropy(passages, has_answer)
+    return _SCREENING_WEIGHT * (early + whole)

@@ -1,31 +1,24 @@
-"""The dual-[CLS] extractor: an encoder, a sentence-level Transformer and two heads."""
+"""The papers' dual-[CLS] extractor: an encoder, a sentence-level Transformer and two heads."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.lexical import NUM_FEATURES
 from qfsum_plugin.extraction.windows import NUM_ROLES, Layout, Windows
-from qfsum_plugin.modules.attention import Lengths, attend
-from qfsum_plugin.modules.encoder import PackedEncoder
-from qfsum_plugin.modules.packing import Chunk, as_tensor, pack, pool
-
-# Later sentences share the last position, so that no length is new to a trained model.
-_POSITIONS = 128
-# The encoder takes this many tokens at a time, which bounds memory on any document.
-_CHUNK_TOKENS = {"cpu": 4096, "cuda": 32768}
-# With no gradients to sum, a CPU does best on a chunk that stays in its cache.
-_PREDICTION_CHUNK_TOKENS = _CHUNK_TOKENS | {"cpu": 1024}
+from qfsum_plugin.modules import packing
+from qfsum_plugin.modules.attention import Lengths
+from qfsum_plugin.modules.encoder import Wanted
+from qfsum_plugin.modules.fast_bert import fastest_encoder
+from qfsum_plugin.modules.sentences import SentenceLayer, SentenceTransformer, SwappedIn
+from qfsum_plugin.settings import Settings
 
 
 @dataclass(frozen=True)
-class Architecture:
+class Architecture(Settings):
     """
     # Parameters
 
@@ -43,6 +36,15 @@ class Architecture:
     pool_tokens: bool = False
     token_head: bool = False
 
+    def __post_init__(self) -> None:
+        self.check_range("layers")
+        self.check_range("heads", "feedforward", least=1)
+        self.check_range("dropout", most=1)
+
+    def sentence_transformer(self, width: int) -> SentenceTransformer:
+        sizes = width, self.heads, self.feedforward, self.dropout
+        return SentenceTransformer(width, [SentenceLayer(*sizes) for _ in range(self.layers)])
+
 
 class Scores(NamedTuple):
     """A network's logits for a batch of documents, end to end."""
@@ -51,130 +53,103 @@ class Scores(NamedTuple):
     tokens: Tensor | None = None  # shape: (tokens,), if there is a token head
     screened: Tensor | None = None  # shape: (units,), a branched network's early relevance
     passages: Tensor | None = None  # shape: (windows,), whether each window holds an answer
-
-
-class SentenceLayer(nn.Module):
-    """Pre-norm, as in BERTSUM's code."""
-
-    def __init__(self, width: int, architecture: Architecture) -> None:
-        super().__init__()
-        self.heads = architecture.heads
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Sequential(nn.Linear(width, width), nn.Dropout(architecture.dropout))
-        self.feedforward = nn.Sequential(
-            nn.LayerNorm(width),
-            nn.Linear(width, architecture.feedforward),
-            nn.GELU(),
-            nn.Linear(architecture.feedforward, width),
-            nn.Dropout(architecture.dropout),
-        )
-
-    def forward(self, vectors: Tensor, lengths: Lengths) -> Tensor:
-        query, key, value = self.project(vectors).chunk(3, dim=-1)
-        vectors = vectors + self.merge(attend(query, key, value, lengths, lengths, self.heads))
-        return vectors + self.feedforward(vectors)
+    vectors: Tensor | None = None  # shape: (units, width), what the salience head read
 
 
 class Extractor(nn.Module):
-    position_table: Tensor
+    """`sentence_encoder` is a `Seq2SeqEncoder`, in place of the sentence-level Transformer."""
 
-    def __init__(self, transformer: Any, layout: Layout, architecture: Architecture) -> None:
+    def __init__(
+        self,
+        transformer: Any,
+        layout: Layout,
+        architecture: Architecture,
+        sentence_encoder: nn.Module | None = None,
+    ) -> None:
         super().__init__()
-        self.encoder = PackedEncoder(transformer)
         self.markers = max(1, layout.markers)  # Vectors for each unit.
         self.pool_tokens = architecture.pool_tokens
+        self.encoder = fastest_encoder(transformer)
         width = self.encoder.width
-        if width % architecture.heads:
-            raise QfsumError(f"'heads' must divide the encoder's width, {width}")
         # Both markers are [CLS] plus a vector of their own, which starts at zero.
-        self.roles = nn.Embedding(NUM_ROLES, width, padding_idx=0)
+        self.roles = nn.Embedding(NUM_ROLES, self.encoder.embedding_width, padding_idx=0)
         nn.init.zeros_(self.roles.weight)
-        self.register_buffer("position_table", _sinusoids(width), persistent=False)
-        self.layers = nn.ModuleList(
-            SentenceLayer(width, architecture) for _ in range(architecture.layers)
+        self.layers = (
+            architecture.sentence_transformer(width)
+            if sentence_encoder is None
+            else SwappedIn(width, sentence_encoder)
         )
-        self.norm = nn.LayerNorm(width)
-        self.heads = nn.Linear(width, 2)
+        self.width = self.layers.width
+        self.norm = nn.LayerNorm(self.width)
+        self.heads = nn.Linear(self.width, 2)
         nn.init.constant_(self.heads.bias, -2.0)  # Few sentences are chosen.
+
+        # Our additions.
         self.token_head = nn.Linear(width, 1) if architecture.token_head else None
+        # A module, or AllenNLP's confidence check takes the token head to feed the next norm.
+        self.flatten = nn.Flatten(0)
         self.evidence = None
         if layout.lexical:
             self.evidence = nn.Sequential(
                 nn.Linear(NUM_FEATURES, 128), nn.GELU(), nn.Linear(128, width + 2)
             )
 
+    def forward(self, documents: Sequence[Windows]) -> Scores:
+        markers, token_logits = packing.join(
+            self.read_markers(chunk.tokens, chunk.spans, chunk.lengths, chunk.counts)
+            for chunk in self.chunks(documents)
+        )
+        logits, vectors = self.score_markers(markers, *self.sentence_inputs(documents))
+        return Scores(logits, token_logits, vectors=vectors)
+
     def read_markers(
         self, tokens: Tensor, spans: Tensor, lengths: Lengths = None, unit_counts: Lengths = None
     ) -> tuple[Tensor, Tensor | None]:
-        """Some windows' marker vectors, of shape (units * markers, width), and token logits."""
+        """Step 1, by window: the markers' vectors, of shape (units * markers, width)."""
         token_ids, segments, roles = tokens[0], tokens[1], tokens[2]
-        token_logits = None
-
-        def read(hidden: Tensor) -> Tensor:
-            nonlocal token_logits
-            if self.token_head:
-                token_logits = self.token_head(hidden).float().flatten()
-            # shape: (units, markers, width)
-            vectors = hidden[spans[:, :1] + torch.arange(self.markers, device=spans.device)]
-            if self.pool_tokens:
-                text = torch.cat([spans[:, :1] + self.markers, spans[:, 1:]], dim=1)
-                vectors = vectors + pool(hidden, text)[:, None]
-            return vectors.reshape(-1, self.encoder.width)
-
+        starts, ends = spans[:, :1], spans[:, 1:]
+        markers = Wanted(
+            positions=starts + torch.arange(self.markers, device=spans.device),
+            counts=unit_counts and [count * self.markers for count in unit_counts],
+            pooled=torch.cat([starts + self.markers, ends], dim=1) if self.pool_tokens else None,
+        )
         embedded = self.encoder.embed(token_ids) + self.roles(roles)
-        read_counts = unit_counts and [count * self.markers for count in unit_counts]
-        vectors = self.encoder(embedded, segments, lengths, read, read_counts)
-        return vectors, token_logits
+        encoded = self.encoder(embedded, segments, lengths, markers)
+        return encoded.wanted, self.score_tokens(encoded.tokens)
 
     def score_markers(
         self, vectors: Tensor, positions: Tensor, features: Tensor, sections: Lengths = None
-    ) -> Tensor:
-        """Salience and relevance logits, of shape (units, 2)."""
+    ) -> tuple[Tensor, Tensor]:
+        """Step 2, by document: logits of shape (units, 2), and what the salience head read."""
         width = self.encoder.width
-        context = self.position_table[positions.clamp(max=_POSITIONS - 1)]
+        vectors = vectors.reshape(-1, self.markers, width)
         shortcut: Tensor | float = 0.0
         if self.evidence is not None:
             # The features lie in [0, 1]; spreading them lets a short run learn their weights.
             evidence = self.evidence(4 * features - 1).float()
-            context, shortcut = context + evidence[:, :width], evidence[:, width:]
-        vectors = (vectors.reshape(-1, self.markers, width) + context[:, None]).reshape(-1, width)
-        for layer in self.layers:
-            vectors = layer(vectors, sections and [size * self.markers for size in sections])
-        with torch.autocast(vectors.device.type, enabled=False):  # bf16 logits would tie.
-            # shape: (units, markers, 2). Both heads always run, since DDP wants every gradient.
-            logits = self.heads(self.norm(vectors.float())).reshape(-1, self.markers, 2)
-        return torch.stack([logits[:, 0, 0], logits[:, -1, 1]], dim=1) + shortcut
-
-    def forward(self, documents: Sequence[Windows]) -> Scores:
-        vectors, token_logits = self.join(
-            [
-                self.read_markers(chunk.tokens, chunk.spans, chunk.lengths, chunk.counts)
-                for chunk in self.chunks(documents)
-            ]
+            vectors, shortcut = vectors + evidence[:, None, :width], evidence[:, width:]
+        vectors = self.layers(
+            vectors.reshape(-1, width),
+            positions[:, None].expand(-1, self.markers).reshape(-1),
+            sections and [size * self.markers for size in sections],
         )
-        return Scores(self.score_markers(vectors, *self.sentence_inputs(documents)), token_logits)
+        with torch.autocast(vectors.device.type, enabled=False):  # bf16 logits would tie.
+            vectors = self.norm(vectors.float())
+            # shape: (units, markers, 2). Both heads always run, since DDP wants every gradient.
+            logits = self.heads(vectors).reshape(-1, self.markers, 2)
+        salience, relevance = logits[:, 0, 0], logits[:, -1, 1]  # From [CLS_s] and [CLS_r].
+        return torch.stack([salience, relevance], dim=1) + shortcut, vectors[:: self.markers]
 
-    def chunks(self, documents: Sequence[Windows]) -> Iterator[Chunk]:
-        device = self.position_table.device
-        sizes = _CHUNK_TOKENS if self.training else _PREDICTION_CHUNK_TOKENS
-        return pack(documents, sizes[device.type], device)
+    def score_tokens(self, hidden: Tensor) -> Tensor | None:
+        return self.flatten(self.token_head(hidden).float()) if self.token_head else None
 
-    def join(self, read: Sequence[tuple[Tensor, Tensor | None]]) -> tuple[Tensor, Tensor | None]:
-        """The chunks' vectors, and their token logits."""
-        vectors, token_logits = zip(*read, strict=True)
-        return torch.cat(vectors), torch.cat(token_logits) if self.token_head else None
+    def freeze_encoder(self) -> None:
+        """The roles go too: to train them, gradients would have to pass through every layer."""
+        self.encoder.requires_grad_(False)
+        self.roles.requires_grad_(False)
+
+    def chunks(self, documents: Sequence[Windows]) -> Iterator[packing.Chunk]:
+        return packing.pack(documents, self.heads.weight.device, self.training)
 
     def sentence_inputs(self, documents: Sequence[Windows]) -> tuple[Tensor, Tensor, list[int]]:
-        """The units' positions and features, and the sizes of the runs that attend together."""
-        device = self.position_table.device
-        return (
-            as_tensor([np.arange(len(document.spans)) for document in documents], device),
-            as_tensor([document.features for document in documents], device).float(),
-            [size for document in documents for size in document.sections()],
-        )
-
-
-def _sinusoids(width: int) -> Tensor:
-    rates = torch.exp(torch.arange(0, width, 2) * (-math.log(10000.0) / width))
-    angles = torch.arange(_POSITIONS)[:, None] * rates
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+        return packing.sentence_inputs(documents, self.heads.weight.device)

@@ -1,6 +1,6 @@
 """Windows packed end to end as tensors, and the pooling of their units' tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,13 @@ import torch
 from more_itertools import constrained_batches
 from torch import Tensor
 
+from qfsum_plugin.extraction.rating import Logits
 from qfsum_plugin.extraction.windows import Windows
+
+# The encoder takes this many tokens at a time, which bounds memory on any document.
+_CHUNK_TOKENS = {"cpu": 4096, "cuda": 32768}
+# With no gradients to sum, a CPU does best on a chunk that stays in its cache.
+_PREDICTION_CHUNK_TOKENS = _CHUNK_TOKENS | {"cpu": 1024}
 
 
 class Chunk(NamedTuple):
@@ -25,7 +31,8 @@ def as_tensor(parts: Sequence[np.ndarray], device: torch.device, axis: int = 0) 
     return torch.from_numpy(np.concatenate(parts, axis)).to(device)
 
 
-def pack(documents: Sequence[Windows], max_tokens: int, device: torch.device) -> Iterator[Chunk]:
+def pack(documents: Sequence[Windows], device: torch.device, is_training: bool) -> Iterator[Chunk]:
+    max_tokens = (_CHUNK_TOKENS if is_training else _PREDICTION_CHUNK_TOKENS)[device.type]
     windows = (window for document in documents for window in document)
     for chunk in constrained_batches(
         windows, max_tokens, get_len=lambda window: window.tokens.shape[1], strict=False
@@ -41,6 +48,34 @@ def pack(documents: Sequence[Windows], max_tokens: int, device: torch.device) ->
             lengths,
             list(map(len, spans)),
         )
+
+
+def join(read: Iterable[tuple[Tensor, Tensor | None]]) -> tuple[Tensor, Tensor | None]:
+    """The chunks' vectors, and their token logits if there are any."""
+    vectors, token_logits = zip(*read, strict=True)
+    return torch.cat(vectors), None if token_logits[0] is None else torch.cat(token_logits)
+
+
+def sentence_inputs(
+    documents: Sequence[Windows], device: torch.device
+) -> tuple[Tensor, Tensor, list[int]]:
+    """The units' positions and features, and the sizes of the runs that attend together."""
+    return (
+        as_tensor([np.arange(len(document.spans)) for document in documents], device),
+        as_tensor([document.features for document in documents], device).float(),
+        [size for document in documents for size in document.sections()],
+    )
+
+
+def by_document(units: Tensor, tokens: Tensor | None, documents: Sequence[Windows]) -> list[Logits]:
+    def split(values: Tensor, sizes: list[int]) -> list[np.ndarray]:
+        return np.split(values.detach().float().cpu().numpy(), np.cumsum(sizes)[:-1])
+
+    own = split(units, [len(each.spans) for each in documents])
+    if tokens is None:
+        return list(map(Logits, own))
+    sizes = [sum(each.lengths) for each in documents]
+    return list(map(Logits, own, split(tokens, sizes), strict=True))
 
 
 def pool(hidden: Tensor, spans: Tensor, attention: Tensor | None = None) -> Tensor:

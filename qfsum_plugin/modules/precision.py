@@ -4,13 +4,15 @@ import torch
 
 from qfsum_plugin.errors import check_choice
 
+PRECISIONS = ("auto", "fp32", "bf16")
+
 
 def autocast(precision: str, device: torch.device, is_training_run: bool) -> torch.autocast:
     """`auto` takes bf16 where the hardware has it, except to predict on a CPU.
 
     There fp32 keeps a document's scores the same on every machine and in every batch.
     """
-    check_choice("precision", precision, ("auto", "fp32", "bf16"))
+    check_choice("precision", precision, PRECISIONS)
     if precision != "auto":
         enabled = precision == "bf16"
     elif device.type == "cuda":

@@ -1,36 +1,40 @@
 """Fetches an encoder once, and keeps what rebuilds it in a folder that goes into the archive."""
 
 import json
-import logging
 import tempfile
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 import transformers
 from tokenizers import Tokenizer, normalizers
 from transformers.initialization import no_init_weights
 
+from qfsum_plugin.archives import archive_member
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import BUNDLED, MANIFEST, read_manifest, write_manifest
 from qfsum_plugin.extraction.subwords import TOKENIZER, Subwords
 from qfsum_plugin.files import atomic
 from qfsum_plugin.modules import vocabulary
-from qfsum_plugin.modules.stored import archive_member, archived_weights, exported_weights
-from qfsum_plugin.text.words import count_han
+from qfsum_plugin.modules.characters import borrow_characters, chinese_characters
+from qfsum_plugin.modules.encoder import Wanted
+from qfsum_plugin.modules.fast_bert import fastest_encoder
+from qfsum_plugin.modules.hub import build_options, fetch, fetch_model
+from qfsum_plugin.modules.stored import archived_weights, exported_weights
+from qfsum_plugin.settings import Settings
 
 ENCODER_FOLDER = "encoder"
-_CONFIG = "config.json"
+ENCODER_CONFIG = "config.json"
 _WEIGHT_PREFIX = "encoder.transformer."
-_DROPOUTS = ("hidden_dropout_prob", "dropout")
+_DROPOUTS = ("hidden_dropout_prob", "dropout", "embedding_dropout", "mlp_dropout")
 _ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
-# Passed explicitly, so that no config can name code to run.
-_BUILD = {"dtype": torch.float32, "attn_implementation": "sdpa", "trust_remote_code": False}
 
 
 @dataclass(frozen=True)
-class EncoderSource:
+class EncoderSource(Settings):
     """
     # Parameters
 
@@ -49,6 +53,16 @@ class EncoderSource:
     attention_dropout: float = 0.0
     characters_from: str | None = None
     vocabulary_from: str | None = None
+
+    def __post_init__(self) -> None:
+        self.check_range("layers", least=1)
+        self.check_range("dropout", "attention_dropout", most=1)
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> Self:
+        """A bare string is the name. AllenNLP hands one over as a `type`."""
+        is_bare = isinstance(params, Mapping) and list(params) == ["type"]
+        return super().from_params({"name": params["type"]} if is_bare else params)
 
     @property
     def export(self) -> Path | None:
@@ -86,12 +100,14 @@ class EncoderSource:
             write_manifest(folder, {"subwords": manifest["subwords"]})
             config = transformers.AutoConfig.for_model(**manifest["encoder"])
         elif self.is_archive:
-            for name in (_CONFIG, TOKENIZER, MANIFEST):
+            for name in (ENCODER_CONFIG, TOKENIZER, MANIFEST):
                 with archive_member(self.name, f"{ENCODER_FOLDER}/{name}") as file:
                     (folder / name).write_bytes(file.read())
+            write_manifest(folder, read_manifest(folder))  # The new model has today's format.
             config = fetch(transformers.AutoConfig, str(folder))
         else:
             config = fetch(transformers.AutoConfig, self.name)
+            self._check_kind(config)
             self._describe_tokenizer(folder, config)
         if self.layers:
             config.num_hidden_layers = min(self.layers, config.num_hidden_layers)
@@ -102,11 +118,34 @@ class EncoderSource:
         config.update({k: v for k, v in rates.items() if v is not None and hasattr(config, k)})
         config.save_pretrained(folder)
 
+    def _check_kind(self, config: Any) -> None:
+        if config.is_encoder_decoder:
+            raise self._unfit("it is an encoder with a decoder")
+        if type(config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+            raise self._unfit(f"a {config.model_type} model is not a masked-language model")
+        if not hasattr(config, "max_position_embeddings"):
+            raise self._unfit("it does not state how many tokens it reads")
+
+    @torch.no_grad()
+    def _check_runs(self, model: Any) -> None:
+        ids, wanted = torch.arange(16), Wanted(torch.tensor([[0], [9]]), [1, 1])
+        try:
+            encoder = fastest_encoder(model).eval()
+            encoder(encoder.embed(ids), torch.zeros_like(ids), [9, 7], wanted)
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise self._unfit(f"it fails on a batch of word embeddings ({cause})") from error
+
+    def _unfit(self, reason: str) -> QfsumError:
+        return QfsumError(f"{self.name} is not BERT-like: {reason}")
+
     def _describe_tokenizer(self, folder: Path, config: Any) -> None:
         wrapper = fetch(transformers.AutoTokenizer, self.name)
         special = {n: getattr(wrapper, f"{n}_token_id") for n in ("cls", "sep", "unk", "mask")}
         if None in special.values():
-            raise QfsumError(f"{self.name} is not BERT-like: it lacks [CLS], [SEP] or [MASK]")
+            raise self._unfit("it lacks [CLS], [SEP] or [MASK]")
+        if not hasattr(wrapper, "backend_tokenizer"):
+            raise self._unfit("its tokenizer cannot be saved as a tokenizer.json")
         tokenizer = wrapper.backend_tokenizer
         if tokenizer.encode("A", add_special_tokens=False).ids == [special["unk"]]:
             # bert-base-chinese has no capitals, and yet does not lower-case.
@@ -117,10 +156,10 @@ class EncoderSource:
             if definition["model"]["type"] != "WordPiece":
                 raise QfsumError(f"'characters_from' needs WordPiece, which {self.name} lacks")
             ids = definition["model"]["vocab"]
-            for character in _chinese_characters(self.characters_from):
+            for character in chinese_characters(self.characters_from):
                 ids.setdefault(character, len(ids))
         if self.vocabulary_from:
-            new_ids = vocabulary.trim(definition, _words(self.vocabulary_from))
+            new_ids = vocabulary.trim(definition, vocabulary.words_of(self.vocabulary_from))
             special = {name: new_ids[index] for name, index in special.items()}
             config.vocab_size = len(new_ids)
         Tokenizer.from_str(json.dumps(definition)).save(str(folder / TOKENIZER), pretty=False)
@@ -133,8 +172,8 @@ class EncoderSource:
         if pretrained and not self.is_archive:
             model = self._fetch_encoder(config, subwords)
         else:
-            with no_init_weights():
-                model = transformers.AutoModel.from_config(config, **_BUILD)
+            with no_init_weights() if pretrained else nullcontext():
+                model = transformers.AutoModel.from_config(config, **build_options(config))
         if getattr(model, "pooler", None) is not None:
             model.pooler = None  # It would get no gradient, which DDP refuses.
         known = config.vocab_size
@@ -145,34 +184,20 @@ class EncoderSource:
             known = self._load_archived_weights(model)
         if pretrained:
             self._start_new_embeddings(model.get_input_embeddings().weight.data, subwords, known)
+            self._check_runs(model)
         return model.train()
 
     def _fetch_encoder(self, config: Any, subwords: Subwords) -> Any:
         if not self.vocabulary_from:
-            return fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+            return fetch_model(transformers.AutoModel, self.name, config)
         config.vocab_size = fetch(transformers.AutoConfig, self.name).vocab_size
-        model = fetch(transformers.AutoModel, self.name, config=config, **_BUILD)
+        model = fetch_model(transformers.AutoModel, self.name, config)
         old_ids = fetch(transformers.AutoTokenizer, self.name).get_vocab()
         rows = [old_ids[piece] for piece, _ in json.loads(subwords.definition)["model"]["vocab"]]
         table = model.get_input_embeddings().weight.data[rows]
         model.resize_token_embeddings(len(rows)).weight.data.copy_(table)
         config.vocab_size = len(rows)
         return model
-
-    def passage_head(self, width: int, pretrained: bool) -> torch.nn.Module:
-        """What scores a passage by its leading [CLS]: the encoder's own, if it is a reranker."""
-        head = torch.nn.Sequential(
-            torch.nn.Linear(width, width), torch.nn.Tanh(), torch.nn.Linear(width, 1)
-        )
-        if pretrained and not self.is_archive:
-            whole = fetch(transformers.AutoModelForSequenceClassification, self.name, **_BUILD)
-            # BERT's first step is its pooler, and RoBERTa's is part of its classifier.
-            parts = filter(None, [whole.base_model.pooler, whole.classifier])
-            dense, output = (m for p in parts for m in p.modules() if type(m) is torch.nn.Linear)
-            if whole.config.num_labels == 1:
-                head[0].load_state_dict(dense.state_dict())
-                head[2].load_state_dict(output.state_dict())
-        return head
 
     def _load_archived_weights(self, model: Any) -> int:
         """Returns how many word embeddings the archive had."""
@@ -190,49 +215,8 @@ class EncoderSource:
 
     def _start_new_embeddings(self, table: torch.Tensor, subwords: Subwords, known: int) -> None:
         if self.characters_from and not self.is_archive:
-            _borrow_characters(table, known, subwords, self.characters_from)
+            borrow_characters(table, known, subwords, self.characters_from)
         pieces = subwords.with_words([]).encode(subwords.words)
         for index, ids in enumerate(pieces, subwords.base_size):
             if index >= known or not self.is_archive:
                 table[index] = table[ids].mean(0)
-
-
-def fetch(kind: Any, name: str, **options: Any) -> Any:
-    transformers.logging.set_verbosity_error()  # Unused pretrained heads are expected.
-    transformers.logging.disable_progress_bar()
-    logging.getLogger("httpx2").setLevel(logging.WARNING)
-    try:
-        return kind.from_pretrained(name, **{"trust_remote_code": False, **options})
-    except (OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise QfsumError(f"cannot load the encoder {name!r}: {cause}") from error
-
-
-def _words(name: str) -> list[str]:
-    tokenizer = fetch(transformers.AutoTokenizer, name)
-    pieces = (tokenizer.decode([index]) for index in range(len(tokenizer)))
-    return [piece.strip() for piece in pieces if piece.strip().isalnum()]
-
-
-def _chinese_characters(name: str) -> dict[str, int]:
-    vocabulary = fetch(transformers.AutoTokenizer, name).get_vocab()
-    return {t: i for t, i in sorted(vocabulary.items()) if len(t) == 1 and count_han(t)}
-
-
-def _borrow_characters(table: torch.Tensor, known: int, subwords: Subwords, name: str) -> None:
-    """Fit the donor's embeddings into `table` by their principal components, at its scale."""
-    characters = _chinese_characters(name)
-    donor = fetch(transformers.AutoModel, name, **_BUILD).get_input_embeddings().weight.data
-    vectors = donor[list(characters.values())]
-    vectors = vectors - vectors.mean(0)
-    centre = table[:known].mean(0)
-    own = table[:known] - centre
-    rank = min(table.shape[1], donor.shape[1])
-    vectors = vectors @ _axes(vectors)[:rank].T @ _axes(own)[:rank]
-    ids = [each[0] for each in subwords.encode(list(characters))]
-    table[ids] = centre + vectors * (own.norm(dim=1).mean() / vectors.norm(dim=1).mean())
-
-
-def _axes(centred: torch.Tensor) -> torch.Tensor:
-    """The principal axes as rows, the widest first."""
-    return torch.linalg.eigh(centred.T @ centred).eigenvectors.T.flip(0)

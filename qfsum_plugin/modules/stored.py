@@ -1,28 +1,13 @@
-"""Reads the files and weights of a trained model: an archive, or an export's int8 graphs."""
+"""Reads the weights of a trained model: an archive, or an export's int8 graphs."""
 
 import io
-import tarfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import torch
 
+from qfsum_plugin.archives import archive_member
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.manifest import read_checked_files, read_manifest
-
-
-@contextmanager
-def archive_member(archive: str | Path, name: str) -> Iterator[IO[bytes]]:
-    try:
-        with tarfile.open(archive) as tar:
-            file = tar.extractfile(name)
-            if file is None:
-                raise KeyError(name)
-            yield file
-    except (tarfile.TarError, KeyError, EOFError) as error:
-        raise QfsumError(f"{archive} is damaged or is not a qfsum archive") from error
 
 
 def archived_weights(archive: str | Path) -> dict[str, torch.Tensor]:

@@ -13,8 +13,8 @@ import transformers
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import cache_folder
+from qfsum_plugin.modules.hub import fetch
 from qfsum_plugin.modules.precision import autocast
-from qfsum_plugin.modules.pretrained import fetch
 
 _BATCH = 32
 

@@ -6,13 +6,21 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+import transformers
 from tokenizers import Tokenizer
 
 from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.modules.hub import fetch
 from qfsum_plugin.text.words import HAN
 
 _CHINESE_OR_NUMBER = re.compile(rf".*[{HAN}].*|▁?[\d.,%:]{{1,5}}|▁?[\W_]{{0,3}}")
 _LATIN_OR_GREEK = re.compile("▁?[A-Za-z\u00c0-\u017f\u0391-\u03c9]")
+
+
+def words_of(name: str) -> list[str]:
+    tokenizer = fetch(transformers.AutoTokenizer, name)
+    pieces = (tokenizer.decode([index]) for index in range(len(tokenizer)))
+    return [piece.strip() for piece in pieces if piece.strip().isalnum()]
 
 
 def trim(definition: dict[str, Any], english: Iterable[str]) -> dict[int, int]:

@@ -12,12 +12,13 @@ from qfsum_plugin.errors import check_choice
 from qfsum_plugin.extraction.documents import Document, Preparer
 from qfsum_plugin.extraction.lexical import NUM_DOCUMENT_FEATURES
 from qfsum_plugin.extraction.subwords import Subwords
+from qfsum_plugin.settings import Settings
 from qfsum_plugin.text.oracle import OBJECTIVES, greedy_oracle, single_scores
 from qfsum_plugin.text.rouge import check_script, stemmed_tokens
 
 
 @dataclass(frozen=True)
-class Labeller:
+class Labeller(Settings):
     """
     # Parameters
 
@@ -33,6 +34,8 @@ class Labeller:
 
     def __post_init__(self) -> None:
         check_choice("objective", self.objective, OBJECTIVES)
+        self.check_range("graded", most=1)
+        self.check_range("max_sentences")
 
     def against(self, units: Sequence[Sequence[str]], reference: str) -> np.ndarray:
         """One label for each tokenized unit."""
@@ -66,6 +69,15 @@ class Labeller:
         elif query:
             relevance = self.against(tokens, query)
         return salience, relevance
+
+
+def unit_labels(document: Document) -> np.ndarray:
+    """The columns are salience, relevance and stage 1's score, with NaN for what is not known."""
+    labels = np.full((len(document.windows.spans), 3), np.nan, dtype=np.float32)
+    for column, values in enumerate((document.salience, document.relevance, document.teacher)):
+        if values is not None and len(values):
+            labels[:, column] = values
+    return labels
 
 
 def token_labels(document: Document, subwords: Subwords) -> np.ndarray:

@@ -9,6 +9,7 @@ from qfsum_plugin.corpora.record import Record
 from qfsum_plugin.errors import check_choice
 from qfsum_plugin.extraction.documents import split_record, unit_texts
 from qfsum_plugin.extraction.subwords import Subwords
+from qfsum_plugin.settings import Settings
 from qfsum_plugin.text.words import surface_words
 
 NOT_MASKED = -1
@@ -16,7 +17,7 @@ TOKEN_RATE = 0.15
 
 
 @dataclass(frozen=True)
-class Masker:
+class Masker(Settings):
     """
     # Parameters
 
@@ -29,6 +30,7 @@ class Masker:
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, ("span", "token"))
+        self.check_range("geometric_p", most=1)
 
     def span_length(self, num_words: int, rng: random.Random) -> int:
         """From 10% to 50% of the sentence, so a sentence of one word is left alone."""

@@ -13,6 +13,7 @@ from more_itertools import chunked
 from qfsum_plugin.corpora.record import Row
 from qfsum_plugin.preparation.drafts import Draft, Reading, draft_of
 from qfsum_plugin.preparation.labels import Labeller
+from qfsum_plugin.settings import Settings
 from qfsum_plugin.text.rouge import stemmed_tokens
 from qfsum_plugin.text.words import STOP_WORDS, count_words, is_chinese, tokens, word_tokens
 
@@ -36,7 +37,7 @@ _ANSWER_LABELLER = Labeller("bertsum", max_sentences=2, graded=0.5)
 
 
 @dataclass(frozen=True)
-class QueryMix:
+class QueryMix(Settings):
     """
     # Parameters
 
@@ -55,6 +56,11 @@ class QueryMix:
     replace_given: float = 0.0
     copies: int = 1
     topic_teacher: str | None = None
+
+    def __post_init__(self) -> None:
+        self.check_range("none", "keywords", "topic", "title", "question")
+        self.check_range("replace_given", most=1)
+        self.check_range("copies", least=1)
 
 
 @dataclass

@@ -84,20 +84,22 @@ def _plan(network: Extractor) -> Iterator[tuple[str, Callable[..., Any], tuple[s
     sentence_inputs = "vectors", "positions", "features"
     if not isinstance(network, BranchedExtractor):
         yield onnx_model.WINDOW_GRAPH, network.read_markers, ("tokens", "spans")
-        yield onnx_model.SENTENCE_GRAPH, network.score_markers, sentence_inputs
+        yield onnx_model.SENTENCE_GRAPH, _first(network.score_markers), sentence_inputs
         return
 
     def read_window(tokens: Tensor, spans: Tensor) -> tuple[Tensor | None, ...]:
         hidden = network.read_trunk(tokens)
         return *network.read_salience(hidden, spans), hidden
 
-    def read_relevance(*inputs: Any) -> Tensor:
-        return network.read_relevance(*inputs)[0]
-
     yield onnx_model.WINDOW_GRAPH, read_window, ("tokens", "spans")
-    yield onnx_model.SENTENCE_GRAPH, network.score_salience, sentence_inputs
+    yield onnx_model.SENTENCE_GRAPH, _first(network.score_salience), sentence_inputs
     yield onnx_model.SCREEN_GRAPH, network.screen, ("hidden", "tokens", "spans", "features")
-    yield onnx_model.RELEVANCE_GRAPH, read_relevance, ("hidden", "spans", "features")
+    relevance = _first(network.read_relevance)
+    yield onnx_model.RELEVANCE_GRAPH, relevance, ("hidden", "spans", "features")
+
+
+def _first(method: Callable[..., tuple[Tensor, ...]]) -> Callable[..., Tensor]:
+    return lambda *inputs: method(*inputs)[0]
 
 
 def _trace(module: nn.Module, inputs: dict[str, tuple[Tensor, int]], path: Path) -> Any:
@@ -111,11 +113,16 @@ def _trace(module: nn.Module, inputs: dict[str, tuple[Tensor, int]], path: Path)
             opset_version=20,
             dynamo=False,
         )
-    return onnx.load(path)
+    onnx_model.import_onnxruntime()
+    from onnxruntime.quantization.onnx_model import ONNXModel
+
+    graph = ONNXModel(onnx.load(path))
+    # The quantizer's own first step. Taken here, it renames weights before we note their names.
+    graph.replace_gemm_with_matmul()
+    return graph.model
 
 
 def _quantize(graph: Any, path: Path) -> None:
-    onnx_model.import_onnxruntime()
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     exact = [node.name for node in graph.graph.node if _KEPT_EXACT.search(node.name)]
@@ -128,7 +135,7 @@ def _quantize(graph: Any, path: Path) -> None:
             per_channel=True,
             reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
             weight_type=QuantType.QInt8,
-            nodes_to_exclude=exact + [f"{name}_MatMul" for name in exact],
+            nodes_to_exclude=exact,
         )
     finally:
         logging.disable(logging.NOTSET)

@@ -11,7 +11,7 @@ import numpy as np
 
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.documents import Preparer
-from qfsum_plugin.extraction.manifest import from_mapping, read_checked_files, read_manifest
+from qfsum_plugin.extraction.manifest import read_checked_files, read_manifest
 from qfsum_plugin.extraction.pipeline import Pipeline
 from qfsum_plugin.extraction.rating import Logits
 from qfsum_plugin.extraction.selection import Selector
@@ -126,8 +126,8 @@ def load_export(folder: Path, threads: int | None = None) -> Pipeline:
     manifest = read_manifest(folder)
     graphs = read_checked_files(folder, manifest)
     try:  # Version 1's manifest has no checksum, so anything in it may be wrong.
-        layout = from_mapping(Layout, manifest["layout"])
-        select = from_mapping(Selector, manifest["selection"])
+        layout = Layout.from_params(manifest["layout"])
+        select = Selector.from_params(manifest["selection"])
         unit, query_source, _ = manifest["unit"], manifest["query_source"], manifest["crc32"]
     except KeyError as error:
         raise QfsumError(f"the export {folder} is damaged: it states no {error}") from error

@@ -12,21 +12,16 @@ from qfsum_plugin.corpora.reading import read_each, read_path
 from qfsum_plugin.corpora.request import Request
 from qfsum_plugin.corpora.row import Row, as_row
 from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.extraction.manifest import BUNDLED, MANIFEST
+from qfsum_plugin.extraction.manifest import BUNDLED
 from qfsum_plugin.extraction.results import Failure, Sentence, Summary
 from qfsum_plugin.files import model_files
-from qfsum_plugin.runtime.archive import open_archive
-from qfsum_plugin.runtime.onnx_model import WINDOW_GRAPH, load_export
+from qfsum_plugin.runtime.opening import model_path, open_model
 
 __all__ = ["Failure", "Sentence", "Summarizer", "Summary"]
 
 Text = str | Sequence[str]
 Source = Text | Path | Mapping[str, Any]
 logger = logging.getLogger(__name__)
-
-
-def is_export(path: Path) -> bool:
-    return (path / MANIFEST).exists() or (path / WINDOW_GRAPH).exists()
 
 
 class Summarizer:
@@ -39,7 +34,7 @@ class Summarizer:
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self._path, self._threads = path, threads
-        self.pipeline = load_export(path, threads) if is_export(path) else open_archive(path)[1]
+        self.pipeline = open_model(path, threads=threads)
 
     @classmethod
     def load(
@@ -49,10 +44,7 @@ class Summarizer:
 
         `threads` limits the cores that the bundled model or an export uses.
         """
-        path = BUNDLED if model is None else Path(model).absolute()
-        if not path.exists():
-            raise QfsumError(f"there is no model at {model}")
-        return cls(path, threads)
+        return cls(model_path(model).absolute(), threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (None if self._path == BUNDLED else self._path, self._threads)
