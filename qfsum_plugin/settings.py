@@ -36,7 +36,7 @@ class Settings:
                 raise QfsumError(f"unknown setting '{place}{name}'; the choices are {known}")
             _check_kind(place + name, value, typing.get_args(kinds[name]) or (kinds[name],))
 
-    def differences(self, other: Self) -> list[str]:
+    def differences(self, other: Settings) -> list[str]:
         """The names of the fields whose values differ."""
         return [name for name, value in vars(self).items() if value != getattr(other, name)]
 

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def export(archive: Path, folder: Path, samples: Iterable[Row]) -> Agreement:
         partial.mkdir()
         places = write_graphs(model.network, partial)
         (partial / TOKENIZER).write_bytes(prepare.subwords.definition.encode())
-        manifest = {
+        manifest: dict[str, Any] = {
             "layout": dataclasses.asdict(prepare.layout),
             "unit": prepare.unit,
             "query_source": prepare.query_source,
