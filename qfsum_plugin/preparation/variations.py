@@ -127,7 +127,7 @@ def _glossary(neighbours: list[Draft], embed: Embed) -> dict[str, str]:
         [word for word, _ in counts.most_common() if pattern.fullmatch(word)]
         for pattern in (re.compile("[a-z]+"), re.compile("[^ -~]+"))
     )
-    glossary = {}
+    glossary: dict[str, str] = {}
     for source, target in ((english, chinese), (chinese, english)):
         glossary |= dict(_nearest([w for w in source if w in asked], target, embed))
     # Articles have no Chinese, and the nearest word to them is noise.

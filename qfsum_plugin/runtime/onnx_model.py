@@ -87,7 +87,7 @@ class OnnxScorer:
             return list(map(self._score, documents, map(list, pending), strict=True))
 
     def _read(self, branch: tuple[Graph, Graph] | None, window: Window) -> _Reading:
-        inputs = {
+        inputs: dict[str, np.ndarray] = {
             "tokens": window.tokens.astype(np.int64),
             "spans": window.spans.astype(np.int64),
             "features": window.features.astype(np.float32),

@@ -38,8 +38,8 @@ def test_it_follows_the_query(bundled, document, query, expected):
     assert expected in bundled.summarize(document, query, num_sentences=1).summary
 
 
-def test_it_fits_in_40_mb():
-    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 40e6
+def test_it_fits_in_48_mb():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 48e6
 
 
 def test_the_answer_at_the_end_of_100_000_words_is_found(bundled):

@@ -18,7 +18,7 @@ from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.extraction.manifest import FORMAT_VERSION
 from qfsum_plugin.runtime import export
 
-STORED = Path(__file__).with_name("stored")
+STORED = Path(__file__).parent.with_name("stored")
 VERSIONS = [STORED / f"v{version}" for version in range(1, FORMAT_VERSION + 1)]
 ARTICLE = (FIXTURES / "article.txt").read_text(encoding="utf-8")
 
