@@ -22,7 +22,7 @@ local passed_on = [
   'branches', 'pool_tokens', 'sentence_layers', 'sentence_heads', 'sentence_feedforward', 'sentence_dropout',
   'sentence_encoder', 'initializer', 'precision',
   // Summaries
-  'num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'max_overlap',
+  'num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'long_unit_tokens', 'max_overlap',
   'chinese_rouge',
   // Training and pre-training
   'teacher', 'teacher_weight', 'salience_weight', 'relevance_weight', 'token_weight', 'validation_metric',
@@ -194,7 +194,7 @@ local run(s, reader, model) =
         objective: { salience: s.salience_weight, relevance: s.relevance_weight, tokens: s.token_weight },
         selection: {
           [key]: s[key]
-          for key in ['num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'max_overlap']
+          for key in ['num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'long_unit_tokens', 'max_overlap']
         },
         metric: { type: 'qfsum_rouge', chinese: s.chinese_rouge },
       }
@@ -230,7 +230,7 @@ local run(s, reader, model) =
     graded_labels: 0.5,
 
     encoder_dropout: 0,
-    branches: { exit_below: 0.01 },
+    branches: { exit_below: 0.08 },
     markers: 0,
     window_tokens: 320,
     query_tokens: 128,
@@ -242,10 +242,11 @@ local run(s, reader, model) =
     sentence_feedforward: 768,
     token_weight: 0.03,
 
-    focus: 0.3,
+    focus: 0.45,
     question_focus: 0.9,
     focus_growth: 0.5,
-    length_penalty: 0.4,
+    length_penalty: 0.6,
+    long_unit_tokens: 90,
 
     passes: 1,
     accumulation: 1,

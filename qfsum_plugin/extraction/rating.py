@@ -42,6 +42,8 @@ class Rater(Settings):
     focus_growth : The default's odds grow with this power of a long document's length, since
         what matters in the whole then says ever less about the part that was asked for.
     length_penalty : Lowers the salience logit by this much for each e-fold of length.
+    long_unit_tokens : With a query, the score of a longer unit, such as a speaker's whole turn,
+        falls with the square of its length. It is likely to hold an answer, but among much else.
     has_salience, has_relevance : Which heads were trained.
     """
 
@@ -49,6 +51,7 @@ class Rater(Settings):
     question_focus: float | None = None
     focus_growth: float = 0.0
     length_penalty: float = 0.0
+    long_unit_tokens: int | None = None
     has_salience: bool = True
     has_relevance: bool = False
 
@@ -65,6 +68,7 @@ class Rater(Settings):
             doubt = -np.expm1(log_relevance)
             share = focus / (focus + (1 - focus) * doubt)
             blend = (1 - share) * log_salience + share * log_relevance
+            blend -= 2 * np.log(tokens / (self.long_unit_tokens or tokens)).clip(min=0)
         return Ratings(
             np.exp(log_salience) if self.has_salience else None,
             np.exp(log_relevance) if self.has_relevance and document.query else None,

@@ -132,3 +132,13 @@ def test_other_languages_are_refused_by_name(pieces, text, cause):
 def test_foreign_names_in_english_are_read(pieces):
     text = "van der meer and de la cruz met at the tour de france, where they were rivals."
     assert len(lay_out([text], "", Layout(english_or_chinese=True, **PLAIN), pieces).spans) == 1
+
+
+def test_a_unit_of_twice_the_length_keeps_a_quarter_of_its_score(pieces):
+    row = Row({"document": ["rain " * 3, "rain " * 5, "rain " * 10], "query": "rain"})
+    document = Preparer(pieces, Layout(**PLAIN))(Record.parse(row))
+    rated = Rater(long_unit_tokens=5, has_relevance=True).rate(
+        document, Logits(np.zeros((3, 2))), 1
+    )
+    assert rated.score == pytest.approx([0.5, 0.5, 0.125])
+    assert rated.relevance == pytest.approx([0.5] * 3)

@@ -28,11 +28,15 @@ CHINESE = "地铁三号线下月正式通车。全线长28公里，共设21座�
         (ARTICLE, None, "voted on Tuesday"),
         (ARTICLE, "who pays?", "will pay two thirds"),
         (ARTICLE, "When does construction start?", "next March"),
-        (ARTICLE, "fish, wildlife, the environment", "salmon"),
+        (ARTICLE, "fish, wildlife, the environment", "fish pass"),
+        (ARTICLE, "cost", "will pay two thirds"),
+        (ARTICLE, "什么时候开工？", "next March"),
+        (CHINESE, "How much is a ticket?", "最高6元"),
+        (ARTICLE, "I walk by the river most days, in any weather. " * 30 + "Who pays?", "will pay"),
         (CHINESE, "票价是多少？", "最高6元"),
         (CHINESE, "有多少座車站？", "21座车站"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_it_follows_the_query(bundled, document, query, expected):
     assert expected in bundled.summarize(document, query, num_sentences=1).summary
@@ -133,3 +137,36 @@ def test_text_stays_text_in_the_page_and_the_terminal(qfsum, tmp_path):
     assert {hostile.replace("\x1b", "\ufffd"), record["id"], record["query"]} <= set(texts)
     for kind in ("text", "jsonl"):
         assert "\x1b" not in qfsum("summarize", path, "--format", kind)[1]
+
+
+def test_relevance_tells_an_answer_from_a_passage_on_the_topic(bundled):
+    def best(query):
+        return max(sentence.relevance for sentence in bundled.summarize(ARTICLE, query).sentences)
+
+    assert best("How many homes will the barrier protect?") > 0.8
+    assert best("Which architect designed the barrier?") < 0.5
+    assert best("What is the capital of Peru?") < 0.2
+
+
+def test_training_goes_on_from_its_weights(bundled, train, tmp_path):
+    from qfsum_plugin import Summarizer
+
+    data = [{"document": ["Rain fell.", "Ada pays."], "query": "who pays?", "annotations": [[1]]}]
+    run = train(
+        "bundled",
+        encoder="bundled",
+        train=str(write_jsonl(tmp_path / "mine.jsonl", data)),
+        generated_queries=None,
+        sentence_feedforward=768,
+        sentence_heads=8,
+        validations=1,
+        max_updates=1,
+        learning_rate=1e-9,
+        head_learning_rate=1e-9,
+    )
+    before, after = (m.summarize(ARTICLE, "who pays?") for m in (bundled, Summarizer.load(run)))
+    for head in ("salience", "relevance"):
+        expected = [getattr(sentence, head) for sentence in before.sentences]
+        assert [getattr(each, head) for each in after.sentences] == pytest.approx(
+            expected, abs=0.08
+        )
