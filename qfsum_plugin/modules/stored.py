@@ -16,7 +16,7 @@ def archived_weights(archive: str | Path) -> dict[str, torch.Tensor]:
 
 
 def exported_weights(folder: Path) -> dict[str, torch.Tensor]:
-    """The weights as the archive named them, rounded as the export rounded them."""
+    """The weights as the archive named them, to within the export's rounding."""
     import onnx
 
     manifest = read_manifest(folder)
@@ -28,10 +28,14 @@ def exported_weights(folder: Path) -> dict[str, torch.Tensor]:
         if name.endswith(".onnx")
         for tensor in onnx.load_from_string(content).graph.initializer
     }
-    weights = {}
+    weights, generator = {}, torch.Generator().manual_seed(0)
     for key, (graph, name, is_transposed, shape) in manifest["weights"].items():
         if (value := tensors.get((graph, name))) is None:
-            value = tensors[graph, f"{name}_quantized"] * tensors[graph, f"{name}_scale"]
+            codes = tensors[graph, f"{name}_quantized"]
+            # Each weight gets a random place within its rounding step. From the step's middle, the
+            # small updates of fine-tuning would all be rounded away again by the next export.
+            within_step = torch.rand(codes.shape, generator=generator) - 0.5
+            value = (codes + within_step) * tensors[graph, f"{name}_scale"]
         weights[f"network.{key}"] = (value.T if is_transposed else value).reshape(shape)
     for key in [key for key in weights if key.endswith(".codes")]:  # The word embeddings.
         table = key.removesuffix("codes")

@@ -35,7 +35,7 @@ def test_langchain_retriever_sync_and_async():
     store = InMemoryVectorStore(DeterministicFakeEmbedding(size=8))
     store.add_documents([Document(t, id=n, metadata={"file": n}) for n, t in PASSAGES.items()])
     retriever = ContextualCompressionRetriever(
-        base_compressor=QfsumCompressor(), base_retriever=store.as_retriever()
+        base_compressor=QfsumCompressor(min_relevance=0.5), base_retriever=store.as_retriever()
     )
     expected = [Document(ANSWER, id="wall", metadata={"file": "wall"})]
     assert retriever.invoke(QUERY) == asyncio.run(retriever.ainvoke(QUERY)) == expected
@@ -48,7 +48,7 @@ def test_llama_index_query_engine_sync_and_async(monkeypatch):
     engine = index.as_query_engine(
         MockLLM(),
         similarity_top_k=3,
-        node_postprocessors=[QfsumPostprocessor()],
+        node_postprocessors=[QfsumPostprocessor(min_relevance=0.5)],
         response_mode="context_only",
     )
     for response in (engine.query(QUERY), asyncio.run(engine.aquery(QUERY))):

@@ -148,25 +148,22 @@ def test_relevance_tells_an_answer_from_a_passage_on_the_topic(bundled):
     assert best("What is the capital of Peru?") < 0.2
 
 
-def test_training_goes_on_from_its_weights(bundled, train, tmp_path):
+def test_fine_tuning_starts_from_it_and_survives_the_export(bundled, train, qfsum, tmp_path):
     from qfsum_plugin import Summarizer
 
-    data = [{"document": ["Rain fell.", "Ada pays."], "query": "who pays?", "annotations": [[1]]}]
+    record = {"document": ARTICLE.split("\n\n"), "query": "who pays?", "annotations": [[3]]}
+    data = write_jsonl(tmp_path / "mine.jsonl", [record])
+    shape = {"sentence_feedforward": 768, "sentence_heads": 8}
+    updates = {"min_updates": 3, "validations": 1, "head_learning_rate": 1e-9}
     run = train(
-        "bundled",
-        encoder="bundled",
-        train=str(write_jsonl(tmp_path / "mine.jsonl", data)),
-        generated_queries=None,
-        sentence_feedforward=768,
-        sentence_heads=8,
-        validations=1,
-        max_updates=1,
-        learning_rate=1e-9,
-        head_learning_rate=1e-9,
+        "bundled", encoder="bundled", train=str(data), generated_queries=None, **shape, **updates
     )
-    before, after = (m.summarize(ARTICLE, "who pays?") for m in (bundled, Summarizer.load(run)))
-    for head in ("salience", "relevance"):
-        expected = [getattr(sentence, head) for sentence in before.sentences]
-        assert [getattr(each, head) for each in after.sentences] == pytest.approx(
-            expected, abs=0.08
-        )
+    assert qfsum("export", run, tmp_path / "export", "--data", data)[0] == 0
+    before, tuned, exported = (
+        model.summarize(record["document"], "who pays?").sentences
+        for model in (bundled, Summarizer.load(run), Summarizer.load(tmp_path / "export"))
+    )
+    assert [s.salience for s in tuned] == pytest.approx([s.salience for s in before], abs=0.08)
+    learned = before[1].relevance - tuned[1].relevance
+    assert learned > 0.1
+    assert exported[1].relevance == pytest.approx(tuned[1].relevance, abs=learned / 3)
