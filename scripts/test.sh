@@ -6,4 +6,4 @@ ruff check .
 ruff format --check .
 mypy
 bash scripts/check_wheel.sh
-pytest "$@"
+pytest --numprocesses 2 --dist loadfile "$@"
