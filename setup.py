@@ -25,6 +25,7 @@ setup(
     data_files=[
         ("", ["qfsum_compat.pth", "qfsum_compat.start"]),
         ("qfsum_starter/training_configs", glob("training_configs/*sonnet")),
+        ("qfsum_starter/training_configs/paper", glob("training_configs/paper/*.jsonnet")),
         ("qfsum_starter/fixtures", glob("fixtures/*.*")),
     ],
 )

@@ -79,7 +79,10 @@ def _after_interrupt(args: argparse.Namespace, folder: Path) -> str:
 
 def default_run_folder(config: str, reuse_latest: bool) -> str:
     """runs/NAME, then runs/NAME-2 and so on, so that a run never overwrites an earlier one."""
-    latest = first = Path("runs", Path(config).stem)
+    path = Path(config)
+    # The papers' configs have the names of the others, whose runs --force must not replace.
+    prefix = "paper_" if path.absolute().parent.name == "paper" else ""
+    latest = first = Path("runs", prefix + path.stem)
     numbered = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
     for folder in itertools.chain([first], numbered):
         if not folder.exists():

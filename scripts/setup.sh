@@ -5,7 +5,7 @@ cd "$project" || return
 if ! has_our_python .venv || ! grep -qsF "$project/.venv" .venv/bin/activate; then
   make_environment "$project/.venv" || return
 fi
-wanted=$(cat pyproject.toml setup.py qfsum_compat.{pth,start} training_configs/* fixtures/* | cksum)
+wanted=$(cat pyproject.toml setup.py qfsum_compat.{pth,start} training_configs/{.,paper}/*sonnet fixtures/* | cksum)
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
   echo "Installing qfsum and its training libraries in .venv" >&2
   # uv would otherwise keep an installed qfsum whose configs and sample data are stale.

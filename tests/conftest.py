@@ -154,7 +154,7 @@ def train(settings_for, tmp_path_factory):
     """Runs a shipped config as `allennlp train` does, and returns the run's folder."""
 
     def run(config, folder=None, recover=False, overrides="", **settings):
-        folder = folder or tmp_path_factory.mktemp(config)
+        folder = folder or tmp_path_factory.mktemp(Path(config).name)
         path = ROOT / "training_configs" / f"{config}.jsonnet"
         return _train(
             path, folder, overrides, recover, QFSUM_SETTINGS=settings_for(config, **settings)

@@ -2,8 +2,6 @@
 local qfsum = import 'qfsum.libsonnet';
 
 qfsum.extractor(qfsum.lcsts {
-  unit: 'clause',
-  num_sentences: 2,
   target_words: 21,
   oracle_sentences: 3,
   graded_labels: 0.5,
@@ -16,8 +14,8 @@ qfsum.extractor(qfsum.lcsts {
   token_weight: 0.3,
   passes: 1,
   accumulation: 1,
-  batch_tokens: 2000,
   decay: 'linear',
+  warmup: 0.1,
   learning_rate: 7e-5,
   validations: 1,
   keep_best: 1,

@@ -29,7 +29,24 @@ local passed_on = [
   'keep_best', 'batch_tokens', 'warmup', 'decay', 'devices', 'masking', 'geometric_p',
 ];
 
-// The papers' recipe. The updates are for one stage; 2.5 passes reach their 50,000 on their corpus.
+// What learns from a thousand documents to a full corpus. The counts are for one stage.
+local recipe = {
+  pool_tokens: if self.branches == null then true,  // Branches always pool.
+  oracle: 'bertsum',
+  oracle_sentences: 3,
+  graded_labels: 0.5,
+  encoder_dropout: 0,
+  passes: 2,
+  accumulation: 1,
+  learning_rate: 1e-4,
+  head_learning_rate: 5e-4,
+  decay: 'linear',
+  warmup: 0.1,
+  validations: if is_sample(self.train) then 2 else 4,
+};
+// Gives the recipe's choices back to the components, for the configs that make their own.
+local without_recipe = { [key]: null for key in passed_on if key in recipe };
+
 local defaults = { [key]: null for key in passed_on } + {
   reader: 'qfsum_cnn_dm',
   model: 'qfsum_extractor',
@@ -37,20 +54,16 @@ local defaults = { [key]: null for key in passed_on } + {
   validation: if is_sample(self.train) then samples[self.train],
   query_source: 'title',
   strategy: 'single_stage',
-  passes: 2.5,
   min_updates: 6,
   max_updates: 50000,
-  validations: if is_sample(self.train) then 2 else 10,
-  accumulation: 2,
-  learning_rate: 1e-4,
-  head_learning_rate: 5e-4,
   seed: 13,
   word_tokens: 0,
   min_word_count: 5,
-};
+} + recipe;
+
+local overrides = std.parseJson(env('QFSUM_SETTINGS', '{}'));
 
 local resolve(settings) =
-  local overrides = std.parseJson(env('QFSUM_SETTINGS', '{}'));
   local unknown = std.setDiff(std.objectFields(settings + overrides), std.objectFields(defaults));
   assert unknown == [] : 'unknown settings: ' + std.join(', ', unknown);
   defaults + settings + overrides + {
@@ -70,16 +83,19 @@ local why_idle = {
   geometric_p: 'it needs span masking, in pre-training',
 };
 
-// A setting does nothing if the config comes out the same without it. Those in `shared` are
-// meant for several kinds of run, and may.
-local checked(build, settings, shared={}) =
+// A setting does nothing if the config comes out the same without it. The recipe's and those of
+// the `shared` blocks are meant for several kinds of run, and may.
+local checked(build, settings, shared=[]) =
   local s = resolve(settings);
   local config = build(s);
-  local usual = defaults + shared + { train: s.train };
+  local sources(key) = [block for block in shared if key in block] + (if key in settings then [] else [{}]);
+  local is_inherited(key) =
+    !(key in overrides) && std.member([(defaults + block + { train: s.train })[key] for block in sources(key)], s[key]);
+  local unset = defaults + without_recipe + { train: s.train };
   local idle = [
     "'%s' would do nothing: %s" % [key, std.get(why_idle, key, 'this kind of run does not use it')]
     for key in std.objectFields(s)
-    if s[key] != usual[key] && s[key] != defaults[key] && build(s { [key]: usual[key] }) == config
+    if !is_inherited(key) && s[key] != unset[key] && build(s { [key]: unset[key] }) == config
   ];
   assert idle == [] : std.join('. ', idle);
   // Another config may extend this one with a train_data_path of its own.
@@ -158,7 +174,7 @@ local run(s, reader, model) =
     assert s.branches == null || s.strategy == 'single_stage' : "a branched model trains in one stage; remove 'strategy'";
     assert s.sampled_windows == null || s.salience_weight == 0 : "'sampled_windows' trains no salience; set 'salience_weight' to 0";
     checked(extractor, settings),
-  pretraining(settings):: checked(pretraining, settings, shared=$.lcsts),
+  pretraining(settings):: checked(pretraining, settings, shared=[$.lcsts, $.paper_lcsts]),
 
   local extractor(s) =
     local layout = {
@@ -222,7 +238,7 @@ local run(s, reader, model) =
     },
 
   // What the bundled model's configs share.
-  bundled:: {
+  bundled:: without_recipe {
     reader: 'qfsum_records',
     query_source: 'query',
     oracle: 'bertsum',
@@ -257,19 +273,48 @@ local run(s, reader, model) =
     keep_best: 1,
   },
 
-  // What the Chinese configs share. Its paper validates every 1,000 of 100,000 updates.
-  lcsts:: {
+  // What the Chinese configs share. On whole sentences, a small corpus teaches only position.
+  lcsts:: chinese {
+    unit: 'clause',
+    num_sentences: 2,
+    batch_tokens: 2000,
+  },
+
+  // The English paper's settings. With no `passes` a stage takes all of `max_updates`.
+  paper:: without_recipe {
+    whole_document: false,
+    oracle: 'paper',
+    attention_dropout: 0.1,
+    passes: if is_sample(self.train) then 2,
+    max_updates: 50000,
+    accumulation: 2,
+    batch_tokens: 3000,
+    decay: 'paper',
+    warmup: 0.2,
+    // Only ceilings: with 10,000 updates of warm-up, the schedule peaks at 2e-5.
+    learning_rate: 1e-4,
+    head_learning_rate: 5e-4,
+    validations: if is_sample(self.train) then 2 else 10,
+  },
+
+  // The Chinese paper's. It warms up for 10,000 of 100,000 updates, and validates every 1,000.
+  paper_lcsts:: $.paper + chinese {
+    num_sentences: 1,
+    oracle: 'bertsum',
+    oracle_sentences: 1,
+    warmup: 0.1,
+    validations: if is_sample(self.train) then 2 else 100,
+    // Part II, which validates, is a sample of Part I.
+    exclude: if !is_sample(self.train) && std.isString(self.validation) then self.validation,
+  },
+
+  local chinese = {
     reader: 'qfsum_lcsts',
     train: 'fixtures/lcsts.train.txt',
     encoder: 'google-bert/bert-base-chinese',
     query_source: 'query',
     query_tokens: 0,
     markers: 1,
-    num_sentences: 1,
-    oracle: 'bertsum',
-    oracle_sentences: 1,
     max_updates: 100000,
-    warmup: 0.1,
-    validations: if is_sample(self.train) then 2 else 100,
   },
 }

@@ -27,15 +27,16 @@ def rank_and_world_size() -> tuple[int, int]:
 class TokenBudgetLoader(DataLoader):
     """Registered as `qfsum_token_budget`. Reads batches from the reader's cache on disk.
 
-    Without `passes` it gives every example once, in order, on every rank: AllenNLP would drop
-    the tail of uneven validation shards. With `passes` it deals shuffled batches to the ranks,
-    and an epoch is the stretch between two validations.
+    Without `passes` or `max_updates` it gives every example once, in order, on every rank:
+    AllenNLP would drop the tail of uneven validation shards. With either it deals shuffled
+    batches to the ranks, and an epoch is the stretch between two validations.
 
     # Parameters
 
     max_tokens : The size of a batch. A longer document is a batch by itself.
     batch_size : The most examples in a batch.
     passes : How often one stage goes through the data, within `min_updates` and `max_updates`.
+        Without it, a stage takes all of `max_updates`.
     validations : How many epochs the passes are divided into.
     accumulation : The trainer's `num_gradient_accumulation_steps`.
     """
@@ -62,7 +63,7 @@ class TokenBudgetLoader(DataLoader):
         self._reader = reader
         self._max_tokens = max_tokens
         self._batch_size = batch_size
-        self._is_training = passes is not None
+        self._is_training = passes is not None or max_updates is not None
         self._accumulation = accumulation
         self._seed = torch.initial_seed()
         self._vocab: Vocabulary | None = None
@@ -70,8 +71,9 @@ class TokenBudgetLoader(DataLoader):
         self._served = 0
         self._stream: Iterator[Sequence[int]] = iter(())
         self._length = sum(1 for _ in self.batches(range(len(self.store))))
-        if passes is not None:
-            updates = passes * self._length / (accumulation * rank_and_world_size()[1])
+        if self._is_training:
+            batches = math.inf if passes is None else passes * self._length
+            updates = batches / (accumulation * rank_and_world_size()[1])
             updates = min(max(updates, min_updates), max_updates or math.inf)
             self._length = math.ceil(updates / validations) * accumulation
 

@@ -146,3 +146,4 @@ def test_default_folders_never_overwrite(tmp_path, monkeypatch):
         (tmp_path / "runs" / name).mkdir(parents=True)
     assert default_run_folder("c/basic.jsonnet", reuse_latest=False) == "runs/basic-3"
     assert default_run_folder("c/basic.jsonnet", reuse_latest=True) == "runs/basic-2"
+    assert default_run_folder("c/paper/basic.jsonnet", reuse_latest=True) == "runs/paper_basic"

@@ -134,4 +134,4 @@ def test_recovery_refuses_changed_data(train, tmp_path, monkeypatch, changed):
         train("basic", tmp_path / "run", recover=True, **paths)
     write_jsonl(tmp_path / f"{changed}.jsonl", records[changed])
     train("basic", tmp_path / "run", recover=True, **paths)
-    assert json.loads((tmp_path / "run" / "metrics.json").read_text())["epoch"] == 9
+    assert json.loads((tmp_path / "run" / "metrics.json").read_text())["epoch"] == 3

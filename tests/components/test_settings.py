@@ -62,8 +62,28 @@ def test_a_bad_setting_stops_the_command_with_its_name(
 
 
 def test_a_config_holds_no_default_that_a_component_has():
-    config = Params.from_file(BASIC).as_dict(quiet=True)
-    assert config["model"] == {"type": "qfsum_extractor", "metric": {"type": "qfsum_rouge"}}
+    assert Params.from_file(BASIC).as_dict(quiet=True)["model"] == {
+        "type": "qfsum_extractor",
+        "encoder": {"dropout": 0},
+        "architecture": {"pool_tokens": True},
+        "metric": {"type": "qfsum_rouge"},
+    }
+
+
+@pytest.mark.parametrize("path", sorted(BASIC.parent.glob("paper/*")), ids=lambda path: path.stem)
+def test_the_papers_configs_have_the_papers_numbers(path):
+    data = {"QFSUM_TRAIN": "train.txt", "QFSUM_VALIDATION": "val.txt"}
+    config = Params.from_file(path, ext_vars=data).as_dict(quiet=True)
+    loader, schedule = config["data_loader"], config["trainer"]["learning_rate_scheduler"]
+    updates, stretch = (100_000, 1000) if "lcsts" in path.stem else (50_000, 5000)
+    assert "passes" not in loader
+    assert (loader["max_updates"], loader["accumulation"]) == (updates, 2)
+    assert loader["validations"] * stretch == updates
+    assert (schedule["decay"], schedule["warmup"] * updates) == ("paper", 10_000)
+    if path.stem != "lcsts_pretrain":
+        assert not config["model"]["layout"]["whole_document"]
+        assert "pool_tokens" not in config["model"].get("architecture", {})
+        assert "graded" not in config["dataset_reader"]["labels"]
 
 
 def test_a_trained_model_takes_overrides_that_can_work_and_refuses_the_rest(dtm_run):

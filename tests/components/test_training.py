@@ -24,6 +24,7 @@ from qfsum_plugin.preparation.labels import Labeller
 
 NEWS = read_jsonl(FIXTURES / "news.train.jsonl")
 CONFIGS = sorted(path.stem for path in (ROOT / "training_configs").glob("*.jsonnet"))
+CONFIGS += ["paper/dtm_title"]
 
 
 def same_weights(first, second):
@@ -205,6 +206,7 @@ def test_updates_shrink_with_the_data(reader):
     assert updates(passes=3) == 12
     assert updates(passes=3, max_updates=5) == 5
     assert updates(passes=3, validations=4) == 3
+    assert updates(max_updates=500) == 500
 
 
 def test_labels_are_made_once_and_never_stale(reader, tmp_path, monkeypatch):
