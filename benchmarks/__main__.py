@@ -19,6 +19,7 @@ ROWS = {
         prediction.allennlp_commands,
         prediction.gpu,
         training.updates,
+        training.gpu_updates,
         training.masking,
         data.reading,
         data.rouge,

@@ -9,6 +9,7 @@ import torch
 import transformers
 from sumy.models.dom import ObjectDocumentModel, Paragraph, Sentence
 from sumy.summarizers.lex_rank import LexRankSummarizer
+from torch.nn.utils.rnn import pad_sequence
 
 from qfsum_plugin.corpora.record import Record, Row
 from qfsum_plugin.extraction.documents import split_record, unit_texts
@@ -34,22 +35,31 @@ class Bertsum(torch.nn.Module):
         self.layers = torch.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
         self.head = torch.nn.Linear(width, 1)
 
-    def forward(self, records: Sequence[dict[str, Any]]) -> list[torch.Tensor]:
+    def encode(self, records: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:
+        """What the reference code prepares before it trains."""
         texts = [" [SEP] [CLS] ".join(sentences(record)) for record in records]
         batch = self.tokenizer(
             texts, truncation=True, max_length=512, padding=True, return_tensors="pt"
-        ).to(self.encoder.device)
+        )
+        is_marker = batch["input_ids"] == self.tokenizer.cls_token_id
+        places = [row.nonzero()[:, 0] for row in is_marker]
+        return {**batch, "markers": pad_sequence(places, batch_first=True, padding_value=-1)}
+
+    def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        batch = {name: values.to(self.encoder.device) for name, values in batch.items()}
+        markers = batch.pop("markers")
         hidden = self.encoder(**batch).last_hidden_state
-        markers = batch["input_ids"] == self.tokenizer.cls_token_id
-        return [self.head(self.layers(h[m][None])) for h, m in zip(hidden, markers, strict=True)]
+        vectors = hidden.take_along_dim(markers.clamp(min=0)[..., None], dim=1)
+        vectors = self.layers(vectors, src_key_padding_mask=markers < 0)
+        return self.head(vectors)[..., 0].sigmoid() * (markers >= 0)
 
     @torch.no_grad()
     def predict(self, records: Sequence[dict[str, Any]], batch_size: int = 1) -> list[list[float]]:
         self.eval()
         return [
-            scores.flatten().tolist()
+            scores
             for start in range(0, len(records), batch_size)
-            for scores in self(records[start : start + batch_size])
+            for scores in self(self.encode(records[start : start + batch_size])).tolist()
         ]
 
 

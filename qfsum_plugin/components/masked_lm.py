@@ -17,6 +17,7 @@ from qfsum_plugin.extraction.manifest import write_manifest
 from qfsum_plugin.modules.encoder import Wanted
 from qfsum_plugin.modules.fast_bert import fastest_encoder
 from qfsum_plugin.modules.hub import fetch
+from qfsum_plugin.modules.sizes import Sizes
 from qfsum_plugin.preparation.masking import NOT_MASKED
 
 
@@ -93,10 +94,11 @@ class MaskedLanguageModel(EncoderModel):
         mask = batch["mask"]
         is_target = batch["targets"] != NOT_MASKED
         targets = batch["targets"][is_target]
-        wanted = Wanted(is_target[mask].nonzero(), is_target.sum(1).tolist())
+        lengths, counts = (Sizes(each.sum(1).tolist(), mask.device) for each in (mask, is_target))
+        wanted = Wanted(is_target[mask].nonzero(), counts)
         with self.autocast():
             embedded = self.encoder.embed(batch["token_ids"][mask])
-            encoded = self.encoder(embedded, batch["type_ids"][mask], mask.sum(1).tolist(), wanted)
+            encoded = self.encoder(embedded, batch["type_ids"][mask], lengths, wanted)
             logits = self.head(encoded.wanted).float()  # shape: (masked positions, vocabulary)
         self._correct += int((logits.argmax(1) == targets).sum())
         self._predicted += len(targets)

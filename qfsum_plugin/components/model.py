@@ -28,6 +28,7 @@ from qfsum_plugin.modules.hub import passage_head
 from qfsum_plugin.modules.losses import Objective, known_entropy, screening_loss
 from qfsum_plugin.modules.network import Architecture, Extractor, Scores
 from qfsum_plugin.modules.packing import by_document
+from qfsum_plugin.modules.sizes import upload
 from qfsum_plugin.preparation.labels import token_labels, unit_labels
 
 
@@ -154,8 +155,9 @@ class ExtractorModel(EncoderModel):
             "documents": documents,
         }
         if self.training:
-            weights = [self.objective.salience, self.objective.relevance]
-            self.trained_heads |= scores.units.new_tensor(weights) > 0
+            for head, weight in enumerate((self.objective.salience, self.objective.relevance)):
+                if weight:
+                    self.trained_heads[head].fill_(True)
         if any(each.salience is not None or each.relevance is not None for each in documents):
             output["loss"] = self.loss(scores, documents) / len(documents)
             if not self.training:
@@ -167,15 +169,21 @@ class ExtractorModel(EncoderModel):
 
     def loss(self, scores: Scores, documents: list[Document]) -> Tensor:
         """Summed over the batch. What only helps training is left out of the validation loss."""
-        labels = scores.units.new_tensor(np.concatenate(list(map(unit_labels, documents))))
-        objective = self.objective if self.selector.has_salience else Objective(0, 1)
-        loss = objective(scores.units, labels)
-        if self.training and scores.tokens is not None:
-            used = np.concatenate([token_labels(each, self.subwords) for each in documents])
-            loss += self.objective.tokens * known_entropy(scores.tokens, labels.new_tensor(used))
-        if self.training and scores.screened is not None and scores.passages is not None:
+        device = scores.units.device
+        known = np.concatenate(list(map(unit_labels, documents)))
+        labels = upload(known, device)
+        if not self.training:
+            objective = self.objective if self.selector.has_salience else Objective(0, 1)
+            return objective(scores.units, labels)
+        loss = self.objective(scores.units, labels)
+        if scores.tokens is not None:
+            used = upload(token_labels(documents, self.subwords), device)
+            loss += self.objective.tokens * known_entropy(scores.tokens, used)
+        if scores.screened is not None and scores.passages is not None:
             counts = [count for each in documents for count in each.windows.unit_counts]
-            screening = screening_loss(scores.screened, scores.passages, labels[:, 1], counts)
+            has_answer = np.maximum.reduceat(known[:, 1], np.cumsum([0, *counts[:-1]]))
+            targets = labels[:, 1], upload(has_answer, device)
+            screening = screening_loss(scores.screened, scores.passages, *targets)
             loss += self.objective.relevance * screening
         return loss
 

@@ -16,7 +16,7 @@ from qfsum_plugin.modules.teachers import (
 from qfsum_plugin.preparation import variations
 from qfsum_plugin.preparation.drafts import Draft, Reading, with_queries
 from qfsum_plugin.preparation.store import NumberedRows
-from qfsum_plugin.preparation.teaching import teach_relevance, teach_salience
+from qfsum_plugin.preparation.teaching import Judge, by_language, teach_relevance, teach_salience
 
 
 class Teacher(Registrable):
@@ -39,12 +39,35 @@ def taught(read: Reading, unit: str, query_source: str, teachers: Sequence[Teach
 @Teacher.register("cross_encoder")
 @dataclass(frozen=True)
 class CrossEncoderTeacher(Teacher):
-    """Registered as `cross_encoder`. A reranker scores each sentence against the query."""
+    """Registered as `cross_encoder`. A reranker scores each sentence against the query.
+
+    # Parameters
+
+    english_model : Takes the place of `model` where the query and the document are English.
+    trust : The teacher's share of a label where the answers are known. It adds what a single
+        marked answer leaves out: how near the other sentences come.
+    temperature : Divides the logits. Above 1, the order among poor matches reaches the labels.
+    """
 
     model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    english_model: str | None = None
+    trust: float = 0.0
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.trust < 0.5:
+            raise QfsumError(f"'trust' must be from 0 to below 0.5, not {self.trust!r}")
+        if not self.temperature > 0:
+            raise QfsumError(f"'temperature' must be above 0, not {self.temperature!r}")
 
     def teach(self, read: Reading, unit: str) -> NumberedRows:
-        return teach_relevance(read, unit, CrossEncoder(self.model).relevance)
+        def judge(name: str) -> Judge:
+            return functools.partial(CrossEncoder(name).relevance, temperature=self.temperature)
+
+        chosen = judge(self.model)
+        if self.english_model:
+            chosen = by_language(judge(self.english_model), chosen)
+        return teach_relevance(read, unit, chosen, self.trust)
 
 
 @Teacher.register("question_answering")

@@ -1,14 +1,14 @@
 """Attention over sequences that are packed end to end, so that no other layer sees padding."""
 
-from collections.abc import Sequence
+import functools
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.attention.varlen import varlen_attn
 
-# None stands for a single sequence, which is all that an exported graph handles.
-Lengths = Sequence[int] | None
+from qfsum_plugin.modules.sizes import Lengths, Sizes
+
 _LONG_SEQUENCE = 32
 
 
@@ -24,30 +24,39 @@ def attend(
     """Each input has the shape (positions, width), and so has the result."""
     if query_lengths is None or key_lengths is None:
         return _batched(query[None], key[None], value[None], None, heads, dropout).flatten(0, 1)
-    queries = query.split(list(query_lengths))
-    keys, values = key.split(list(key_lengths)), value.split(list(key_lengths))
-    if query.is_cuda:  # One padded call beats many small kernel launches.
-        return attend_padded(queries, keys, values, heads, dropout)
-    sequences = zip(queries, keys, values, strict=True)
-    return torch.cat([attend(*each, None, None, heads, dropout) for each in sequences])
+    if not query.is_cuda:
+        keys, values = key.split(key_lengths.each), value.split(key_lengths.each)
+        sequences = zip(query.split(query_lengths.each), keys, values, strict=True)
+        return torch.cat([attend(*each, None, None, heads, dropout) for each in sequences])
+    if dropout or not _has_flash(query.device, query.dtype, query.shape[1] // heads):
+        return attend_padded(query, key, value, query_lengths, key_lengths, heads, dropout)
+    query, key, value = (each.unflatten(1, (heads, -1)) for each in (query, key, value))
+    bounds = query_lengths.bounds, key_lengths.bounds
+    mixed = varlen_attn(query, key, value, *bounds, query_lengths.longest, key_lengths.longest)
+    assert isinstance(mixed, Tensor)
+    return mixed.flatten(1)
+
+
+@functools.cache
+def _has_flash(device: torch.device, dtype: torch.dtype, head_width: int) -> bool:
+    """Flash attention needs 16 bits, a recent card, and heads of a width that it supports."""
+    sample = torch.empty(1, 1, 1, head_width, device=device, dtype=dtype, requires_grad=True)
+    params = torch.backends.cuda.SDPAParams(sample, sample, sample, None, 0.0, False, False)
+    return head_width % 8 == 0 and torch.backends.cuda.can_use_flash_attention(params)
 
 
 def attend_padded(
-    queries: Sequence[Tensor],
-    keys: Sequence[Tensor],
-    values: Sequence[Tensor],
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_lengths: Sizes,
+    key_lengths: Sizes,
     heads: int,
     dropout: float,
 ) -> Tensor:
-    (query, is_query), (key, is_key), (value, _) = pad(queries), pad(keys), pad(values)
-    return _batched(query, key, value, is_key[:, None, None], heads, dropout)[is_query]
-
-
-def pad(sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """The padded batch, and a mask of its real positions."""
-    padded = pad_sequence(list(sequences), batch_first=True)
-    lengths = torch.tensor([len(sequence) for sequence in sequences], device=padded.device)
-    return padded, torch.arange(padded.shape[1], device=padded.device) < lengths[:, None]
+    """On a GPU, one padded call beats many small kernel launches."""
+    padded = query_lengths.pad(query), key_lengths.pad(key), key_lengths.pad(value)
+    return query_lengths.unpad(_batched(*padded, key_lengths.mask[:, None, None], heads, dropout))
 
 
 def _batched(

@@ -1,8 +1,8 @@
 """The bundled model's network: a cross-encoder with a short side branch for salience.
 
-                          ┌→ copies of the next layers → sentence-level Transformer → salience
-    tokens → frozen trunk ┤
-                          └→ next layers → screen → last layers → relevance
+                   ┌→ copies of the next layers → sentence-level Transformer → salience
+    tokens → trunk ┤
+                   └→ next layers → screen → last layers → relevance
 
 Without a query only the short branch runs. With one, a window that the screen finds plainly off
 the query skips the last layers. Relevance never looks past its window, except through the
@@ -20,10 +20,11 @@ from torch import Tensor, nn
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.extraction.lexical import NUM_DOCUMENT_FEATURES, NUM_FEATURES
 from qfsum_plugin.extraction.windows import Layout, Windows
-from qfsum_plugin.modules.attention import Lengths
 from qfsum_plugin.modules.fast_bert import BERT_LAYERED, FastBert, run_layer
 from qfsum_plugin.modules.network import Architecture, Extractor, Scores
-from qfsum_plugin.modules.packing import Chunk, join, pool
+from qfsum_plugin.modules.packing import Chunk, join
+from qfsum_plugin.modules.pooling import pool
+from qfsum_plugin.modules.sizes import Lengths
 from qfsum_plugin.settings import Settings
 
 
@@ -33,14 +34,15 @@ class Branches(Settings):
 
     # Parameters
 
-    trunk_layers : The encoder's first layers, which both branches share. They stay frozen, so
-        the branches can be trained one at a time.
+    trunk_layers : The encoder's first layers, which both branches share.
+    train_trunk : Otherwise the trunk stays frozen, so the branches can be trained one at a time.
     salience_layers : How many of the next layers the salience branch copies.
     screen_layers : The relevance branch's layers before the screen.
     exit_below : A window stops at the screen if no unit's relevance there reaches this.
     """
 
     trunk_layers: int | None = None
+    train_trunk: bool = False
     salience_layers: int | None = None
     screen_layers: int | None = None
     exit_below: float = 0.0
@@ -108,7 +110,7 @@ class BranchedExtractor(Extractor):
         self.unit_head = UnitHead(self.encoder.width)
         self.passage_head = passage_head
         transformer.embeddings.requires_grad_(False)
-        layers[:trunk].requires_grad_(False)
+        layers[:trunk].requires_grad_(branches.train_trunk)
         self._trains_salience = self._trains_relevance = True
 
     def train_only(self, salience: bool, relevance: bool) -> None:
@@ -169,17 +171,20 @@ class BranchedExtractor(Extractor):
         """The logits of the units' relevance, and of each window holding an answer at all."""
         hidden = self._run(hidden, lengths, self._screen_end, -1)
         units = self.unit_head.pool(hidden, spans)
-        by_window = units.split(list(unit_counts)) if unit_counts else [units]
-        windows = hidden.split(list(lengths)) if lengths else [hidden]
         # The last layer is computed only for each window's [CLS] and its units.
-        wanted = [torch.cat([w[:1], own]) for w, own in zip(windows, by_window, strict=True)]
-        counts = unit_counts and [count + 1 for count in unit_counts]
         last = self.encoder.transformer.encoder.layer[-1]
-        read = run_layer(last, hidden, lengths, torch.cat(wanted), counts)
-        parts = read.split(counts) if counts else [read]
+        if lengths and unit_counts:
+            counts = unit_counts.scaled(plus=1)
+            rows = torch.arange(len(units), device=units.device) + unit_counts.owners + 1
+            wanted = hidden[lengths.bounds[counts.owners]].index_copy(0, rows, units)
+            read = run_layer(last, hidden, lengths, wanted, counts)
+            leading, units = read[counts.bounds[:-1]], read[rows]
+        else:
+            read = run_layer(last, hidden, None, torch.cat([hidden[:1], units]))
+            leading, units = read[:1], read[1:]
         with torch.autocast(hidden.device.type, enabled=False):
-            passages = self.passage_head(torch.cat([part[:1] for part in parts]).float()).flatten()
-        own = self.unit_head(torch.cat([part[1:] for part in parts]), features)
+            passages = self.passage_head(leading.float()).flatten()
+        own = self.unit_head(units, features)
         return _both(_for_units(passages, unit_counts), own), passages
 
     def _run(self, hidden: Tensor, lengths: Lengths, start: int, stop: int) -> Tensor:
@@ -214,16 +219,14 @@ class BranchedExtractor(Extractor):
         hidden, screened = self.screen(hidden, tokens, spans, features, lengths)
         relevance, passages = self.read_relevance(hidden, spans, features, lengths, counts)
         if not self.training:  # Only an export saves the work, but both give the same scores.
-            best = torch.stack([window.max() for window in screened.split(counts)])
+            best = passages.scatter_reduce(0, counts.owners, screened, "amax", include_self=False)
             exits = best.sigmoid() < self.branches.exit_below
             relevance = torch.where(_for_units(exits, counts), screened, relevance)
         return relevance, screened, passages
 
 
 def _for_units(of_windows: Tensor, unit_counts: Lengths) -> Tensor:
-    if unit_counts is None:
-        return of_windows
-    return of_windows.repeat_interleave(torch.tensor(unit_counts, device=of_windows.device))
+    return of_windows[unit_counts.owners] if unit_counts else of_windows
 
 
 def _both(first: Tensor, second: Tensor) -> Tensor:

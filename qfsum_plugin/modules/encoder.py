@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from qfsum_plugin.modules.attention import Lengths, pad
-from qfsum_plugin.modules.packing import pool
+from qfsum_plugin.modules.pooling import pool
+from qfsum_plugin.modules.sizes import Lengths
 
 
 class Wanted(NamedTuple):
@@ -49,14 +49,13 @@ class Encoder(nn.Module):
         inputs = {"inputs_embeds": embedded}
         if getattr(self.transformer.config, "type_vocab_size", 0):
             inputs["token_type_ids"] = self.known_segments(segments)
-        mask = None
-        for name, packed in inputs.items():
-            inputs[name], mask = (
-                pad(packed.split(list(lengths))) if lengths else (packed[None], None)
-            )
-        output = self.transformer(**inputs, attention_mask=mask, output_hidden_states=True)
+        output = self.transformer(
+            **{name: lengths.pad(each) if lengths else each[None] for name, each in inputs.items()},
+            attention_mask=lengths and lengths.mask,
+            output_hidden_states=True,
+        )
         before_last, last = (
-            each.squeeze(0) if mask is None else each[mask]
+            lengths.unpad(each) if lengths else each.squeeze(0)
             for each in (output.hidden_states[-2], output.last_hidden_state)
         )
         if self.tokens_from_last_layer:

@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from qfsum_plugin.modules.attention import Lengths, attend
+from qfsum_plugin.modules.attention import attend
 from qfsum_plugin.modules.encoder import Encoded, Encoder, Wanted
+from qfsum_plugin.modules.sizes import Lengths
 
 BERT_LAYERED = ("bert", "roberta", "xlm-roberta")
 
@@ -29,7 +30,7 @@ class FastBert(Encoder):
 
     def add_positions(self, embedded: Tensor, segments: Tensor, lengths: Lengths) -> Tensor:
         tables = self.transformer.embeddings
-        positions = torch.cat([torch.arange(length) for length in lengths or [embedded.shape[0]]])
+        positions = lengths.positions if lengths else torch.arange(embedded.shape[0])
         first = getattr(tables, "padding_idx", -1) + 1  # RoBERTa counts from its padding id.
         summed = (
             embedded

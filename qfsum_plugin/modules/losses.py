@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -39,13 +38,17 @@ class Objective(Settings):
         `logits` has the columns salience and relevance, and `targets` has those and the
         teacher's. A target that is NaN, such as for an empty query, adds nothing.
         """
-        is_known, targets = ~targets.isnan(), targets.nan_to_num()
-        # shape: (units, 3). The teacher's column trains the salience head.
-        entropy = binary_cross_entropy_with_logits(logits[:, [0, 1, 0]], targets, reduction="none")
-        distance = (targets[:, 2] - logits[:, 0].sigmoid()) ** 2
-        weights = logits.new_tensor([self.salience, self.relevance, self.guide])
-        soft_loss = self.distill * (distance * is_known[:, 2]).sum()
-        return (entropy * is_known * weights).sum() + soft_loss
+        salience, relevance = logits.unbind(1)
+        loss = self.salience * known_entropy(salience, targets[:, 0])
+        if self.relevance:
+            loss = loss + self.relevance * known_entropy(relevance, targets[:, 1])
+        taught = targets[:, 2]
+        if self.guide:
+            loss = loss + self.guide * known_entropy(salience, taught)
+        if self.distill:
+            distance = (taught.nan_to_num() - salience.sigmoid()) ** 2
+            loss = loss + self.distill * (distance * ~taught.isnan()).sum()
+        return loss
 
 
 def known_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -55,9 +58,8 @@ def known_entropy(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 def screening_loss(
-    screened: Tensor, passages: Tensor, relevance: Tensor, unit_counts: list[int]
+    screened: Tensor, passages: Tensor, relevance: Tensor, has_answer: Tensor
 ) -> Tensor:
     """Of a branched network's early guess at each unit, and its guess at each whole window."""
-    has_answer = torch.stack([window.max() for window in relevance.split(unit_counts)])
     early, whole = known_entropy(screened, relevance), known_entropy(passages, has_answer)
     return _SCREENING_WEIGHT * (early + whole)

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from qfsum_plugin.extraction.lexical import NUM_FEATURES
 from qfsum_plugin.extraction.windows import NUM_ROLES, Layout, Windows
 from qfsum_plugin.modules import packing
-from qfsum_plugin.modules.attention import Lengths
 from qfsum_plugin.modules.encoder import Wanted
 from qfsum_plugin.modules.fast_bert import fastest_encoder
 from qfsum_plugin.modules.sentences import SentenceLayer, SentenceTransformer, SwappedIn
+from qfsum_plugin.modules.sizes import Lengths, Sizes
 from qfsum_plugin.settings import Settings
 
 
@@ -110,7 +110,7 @@ class Extractor(nn.Module):
         starts, ends = spans[:, :1], spans[:, 1:]
         markers = Wanted(
             positions=starts + torch.arange(self.markers, device=spans.device),
-            counts=unit_counts and [count * self.markers for count in unit_counts],
+            counts=unit_counts and unit_counts.scaled(self.markers),
             pooled=torch.cat([starts + self.markers, ends], dim=1) if self.pool_tokens else None,
         )
         embedded = self.encoder.embed(token_ids) + self.roles(roles)
@@ -131,7 +131,7 @@ class Extractor(nn.Module):
         vectors = self.layers(
             vectors.reshape(-1, width),
             positions[:, None].expand(-1, self.markers).reshape(-1),
-            sections and [size * self.markers for size in sections],
+            sections and sections.scaled(self.markers),
         )
         with torch.autocast(vectors.device.type, enabled=False):  # bf16 logits would tie.
             vectors = self.norm(vectors.float())
@@ -151,5 +151,5 @@ class Extractor(nn.Module):
     def chunks(self, documents: Sequence[Windows]) -> Iterator[packing.Chunk]:
         return packing.pack(documents, self.heads.weight.device, self.training)
 
-    def sentence_inputs(self, documents: Sequence[Windows]) -> tuple[Tensor, Tensor, list[int]]:
+    def sentence_inputs(self, documents: Sequence[Windows]) -> tuple[Tensor, Tensor, Sizes]:
         return packing.sentence_inputs(documents, self.heads.weight.device)

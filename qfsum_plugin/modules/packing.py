@@ -1,4 +1,4 @@
-"""Windows packed end to end as tensors, and the pooling of their units' tokens."""
+"""Windows packed end to end as tensors."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from qfsum_plugin.extraction.rating import Logits
 from qfsum_plugin.extraction.windows import Windows
+from qfsum_plugin.modules.sizes import Sizes, upload
 
 # The encoder takes this many tokens at a time, which bounds memory on any document.
 _CHUNK_TOKENS = {"cpu": 4096, "cuda": 32768}
@@ -23,12 +24,12 @@ class Chunk(NamedTuple):
     tokens: Tensor  # shape: (3, tokens)
     spans: Tensor  # shape: (units, 2), positions in the chunk
     features: Tensor  # shape: (units, features)
-    lengths: list[int]  # tokens in each window
-    counts: list[int]  # units in each window
+    lengths: Sizes  # tokens in each window
+    counts: Sizes  # units in each window
 
 
 def as_tensor(parts: Sequence[np.ndarray], device: torch.device, axis: int = 0) -> Tensor:
-    return torch.from_numpy(np.concatenate(parts, axis)).to(device)
+    return upload(np.concatenate(parts, axis), device)
 
 
 def pack(documents: Sequence[Windows], device: torch.device, is_training: bool) -> Iterator[Chunk]:
@@ -45,8 +46,8 @@ def pack(documents: Sequence[Windows], device: torch.device, is_training: bool) 
             as_tensor(tokens, device, axis=1).long(),
             as_tensor(shifted, device).long(),
             as_tensor(features, device).float(),
-            lengths,
-            list(map(len, spans)),
+            Sizes(lengths, device),
+            Sizes(map(len, spans), device),
         )
 
 
@@ -58,12 +59,12 @@ def join(read: Iterable[tuple[Tensor, Tensor | None]]) -> tuple[Tensor, Tensor |
 
 def sentence_inputs(
     documents: Sequence[Windows], device: torch.device
-) -> tuple[Tensor, Tensor, list[int]]:
+) -> tuple[Tensor, Tensor, Sizes]:
     """The units' positions and features, and the sizes of the runs that attend together."""
     return (
         as_tensor([np.arange(len(document.spans)) for document in documents], device),
         as_tensor([document.features for document in documents], device).float(),
-        [size for document in documents for size in document.sections()],
+        Sizes((size for document in documents for size in document.sections()), device),
     )
 
 
@@ -76,13 +77,3 @@ def by_document(units: Tensor, tokens: Tensor | None, documents: Sequence[Window
         return list(map(Logits, own))
     sizes = [sum(each.lengths) for each in documents]
     return list(map(Logits, own, split(tokens, sizes), strict=True))
-
-
-def pool(hidden: Tensor, spans: Tensor, attention: Tensor | None = None) -> Tensor:
-    """The mean of the vectors in each span, or their sum weighted by a softmax of `attention`."""
-    positions = torch.arange(hidden.shape[0], device=hidden.device)
-    # shape: (units, tokens)
-    inside = ((positions >= spans[:, :1]) & (positions < spans[:, 1:])).float()
-    if attention is None:
-        return (inside / inside.sum(1, keepdim=True).clamp(min=1)) @ hidden
-    return ((attention + 1e4 * (inside - 1)).softmax(1) * inside) @ hidden

@@ -23,6 +23,7 @@ from qfsum_plugin.modules.characters import borrow_characters, chinese_character
 from qfsum_plugin.modules.encoder import Wanted
 from qfsum_plugin.modules.fast_bert import fastest_encoder
 from qfsum_plugin.modules.hub import build_options, fetch, fetch_model
+from qfsum_plugin.modules.sizes import Sizes
 from qfsum_plugin.modules.stored import archived_weights, exported_weights
 from qfsum_plugin.settings import Settings
 
@@ -128,10 +129,11 @@ class EncoderSource(Settings):
 
     @torch.no_grad()
     def _check_runs(self, model: Any) -> None:
-        ids, wanted = torch.arange(16), Wanted(torch.tensor([[0], [9]]), [1, 1])
+        ids = torch.arange(16)
+        wanted = Wanted(torch.tensor([[0], [9]]), Sizes([1, 1], ids.device))
         try:
             encoder = fastest_encoder(model).eval()
-            encoder(encoder.embed(ids), torch.zeros_like(ids), [9, 7], wanted)
+            encoder(encoder.embed(ids), torch.zeros_like(ids), Sizes([9, 7], ids.device), wanted)
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise self._unfit(f"it fails on a batch of word embeddings ({cause})") from error

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.modules.attention import Lengths, attend, pad
+from qfsum_plugin.modules.attention import attend
+from qfsum_plugin.modules.sizes import Lengths
 
 # Later sentences share the last position, so that no length is new to a trained model.
 _POSITIONS = 128
@@ -78,5 +79,4 @@ class SwappedIn(nn.Module):
                 mask = torch.ones_like(vectors[None, :, 0], dtype=torch.bool)
                 # Given a mask, an RNN packs its input in a way that cannot be exported.
                 return self.encoder(vectors[None], None if self._is_recurrent else mask).squeeze(0)
-            padded, mask = pad(vectors.split(list(lengths)))
-            return self.encoder(padded, mask)[mask]
+            return lengths.unpad(self.encoder(lengths.pad(vectors), lengths.mask))

@@ -14,9 +14,13 @@ import transformers
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.files import cache_folder
 from qfsum_plugin.modules.hub import fetch
+from qfsum_plugin.modules.pooling import pool
 from qfsum_plugin.modules.precision import autocast
+from qfsum_plugin.preparation.teaching import Question
 
-_BATCH = 32
+# How many sentences, and how many documents, a model reads at once.
+_SENTENCES = {"cpu": 32, "cuda": 512}
+_DOCUMENTS = {"cpu": 1, "cuda": 32}
 
 
 class Pretrained:
@@ -58,7 +62,7 @@ def _call(method: Callable[..., Any], task: str, model: str, inputs: tuple[Any, 
     return method(*inputs)
 
 
-def by_length(texts: Sequence[str], size: int = _BATCH) -> Iterator[list[int]]:
+def by_length(texts: Sequence[str], size: int) -> Iterator[list[int]]:
     """Batches of indexes, with texts of like length together so that little is padding."""
     return map(list, batched(np.argsort(list(map(len, texts))).tolist(), size, strict=False))
 
@@ -75,16 +79,24 @@ class CrossEncoder(Pretrained):
     kind = "AutoModelForSequenceClassification"
 
     def logits(self, query: str, texts: Sequence[str]) -> np.ndarray:
+        return self._pair_logits([(query, text) for text in texts])
+
+    def _pair_logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         if self.model.config.num_labels != 1:
             raise QfsumError(f"{self.name} is not a cross-encoder: it must give one score")
-        logits = np.zeros(len(texts), dtype=np.float32)
-        for indexes in by_length(texts):
-            batch = self.encode([query] * len(indexes), [texts[index] for index in indexes])
+        logits = np.zeros(len(pairs), dtype=np.float32)
+        for indexes in by_length(list(map("".join, pairs)), _SENTENCES[self.model.device.type]):
+            batch = self.encode(*map(list, zip(*(pairs[i] for i in indexes), strict=True)))
             logits[indexes] = self.run(self.model, batch).logits[:, 0].float().cpu().numpy()
         return logits
 
-    def relevance(self, query: str, units: Sequence[str]) -> np.ndarray:
-        return torch.tensor(self.remembered(self.logits, query, units)).sigmoid().numpy()
+    def relevance(self, questions: Sequence[Question], temperature: float = 1) -> list[np.ndarray]:
+        if not questions:
+            return []
+        pairs = [(query, unit) for query, units in questions for unit in units]
+        logits = torch.tensor(self.remembered(self._pair_logits, pairs))
+        chances = (logits / temperature).sigmoid().split([len(units) for _, units in questions])
+        return [each.numpy() for each in chances]
 
 
 class AnswerFinder(Pretrained):
@@ -92,8 +104,8 @@ class AnswerFinder(Pretrained):
 
     kind = "AutoModelForQuestionAnswering"
 
-    def relevance(self, query: str, units: Sequence[str]) -> np.ndarray:
-        return self.remembered(self._chances, query, units)
+    def relevance(self, questions: Sequence[Question]) -> list[np.ndarray]:
+        return [self.remembered(self._chances, query, units) for query, units in questions]
 
     def _chances(self, query: str, units: Sequence[str]) -> np.ndarray:
         """The chance that the answer starts in each unit."""
@@ -127,26 +139,36 @@ class SalienceProbe(Pretrained):
     """
 
     kind = "AutoModelForSeq2SeqLM"
-    _MAX_TOKENS = 768
+    _MAX_TOKENS = 1024
 
-    def features(self, units: Sequence[str]) -> np.ndarray:
-        """One row for each of the first units, as many as the model reads."""
-        return self.remembered(self._describe, units).astype(np.float32)
+    def _features(self, documents: Sequence[Sequence[str]]) -> Iterator[np.ndarray]:
+        """One row for each of a document's first units, as many as the model reads."""
+        for batch in batched(documents, _DOCUMENTS[self.model.device.type], strict=False):
+            yield from (rows.astype(np.float32) for rows in self.remembered(self._describe, batch))
 
-    def _describe(self, units: Sequence[str]) -> np.ndarray:
-        text = " ".join(units)
-        batch = self.encode(text, max_length=self._MAX_TOKENS, return_offsets_mapping=True)
-        offsets = batch.pop("offset_mapping")[0]
+    def _describe(self, documents: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        texts = list(map(" ".join, documents))
+        batch = self.encode(texts, max_length=self._MAX_TOKENS, return_offsets_mapping=True)
+        all_offsets = batch.pop("offset_mapping")
         batch.pop("token_type_ids", None)
-        hidden = self.run(self.model.get_encoder(), batch).last_hidden_state[0].float().cpu()
-        is_text = offsets[:, 1] > 0
-        owners, hidden = _owners(units, offsets[is_text]), hidden[is_text].numpy()
+        hidden = self.run(self.model.get_encoder(), batch).last_hidden_state.flatten(0, 1).float()
+        spans = []
+        for row, (units, offsets) in enumerate(zip(documents, all_offsets, strict=True)):
+            (places,) = np.nonzero(offsets[:, 1].numpy())  # Special tokens have no text.
+            owners = _owners(units, offsets[places])
+            bounds = np.searchsorted(owners, np.arange(owners.max(initial=0) + 2))
+            bounds += row * len(offsets) + places.min(initial=1)
+            spans.append(np.stack([bounds[:-1], bounds[1:]], axis=1))
+        all_spans = torch.tensor(np.concatenate(spans), device=hidden.device)
+        mean = pool(hidden, all_spans)
+        deviation = (pool(hidden**2, all_spans) - mean**2).clamp(min=0).sqrt()
+        pooled = torch.cat([mean, deviation], dim=1).half().cpu().split(list(map(len, spans)))
         rows = []
-        for index in range(owners.max(initial=0) + 1):
-            own = hidden[owners == index] if index in owners else np.zeros_like(hidden[:1])
-            place = [index == 0, 1 / (1 + index), np.log1p(index), np.log(len(own))]
-            rows.append(np.concatenate([own.mean(0), own.std(0), place]))
-        return np.array(rows, dtype=np.float16)
+        for vectors, own in zip(pooled, spans, strict=True):
+            index, length = np.arange(len(own)), np.diff(own)[:, 0].clip(min=1)
+            place = [index == 0, 1 / (1 + index), np.log1p(index), np.log(length)]
+            rows.append(np.hstack([vectors.numpy(), np.stack(place, axis=1).astype(np.float16)]))
+        return rows
 
     def fit(self, examples: Sequence[tuple[Sequence[str], np.ndarray]]) -> None:
         """Each example is a document's units and their labels."""
@@ -154,14 +176,14 @@ class SalienceProbe(Pretrained):
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
-        features = [self.features(units) for units, _ in examples]
+        features = list(self._features([units for units, _ in examples]))
         labels = [each[: len(rows)] for (_, each), rows in zip(examples, features, strict=True)]
         self._regression = make_pipeline(StandardScaler(), Ridge(alpha=10_000))
         self._regression.fit(np.concatenate(features), np.concatenate(labels))
 
-    def salience(self, units: Sequence[str]) -> np.ndarray:
-        """Labels for the first units, as many as the model reads."""
-        return self._regression.predict(self.features(units)).clip(0, 1)
+    def salience(self, documents: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """Labels for each document's first units, as many as the model reads."""
+        return [self._regression.predict(rows).clip(0, 1) for rows in self._features(documents)]
 
 
 class SentenceEmbedder(Pretrained):
@@ -169,7 +191,7 @@ class SentenceEmbedder(Pretrained):
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         vectors = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
-        for indexes in by_length(texts, 64):
+        for indexes in by_length(texts, 2 * _SENTENCES[self.model.device.type]):
             batch = self.encode([texts[index] for index in indexes], max_length=64)
             hidden = self.run(self.model, batch).last_hidden_state
             pooled = (hidden.float() * batch["attention_mask"][..., None]).sum(1)

@@ -1,6 +1,5 @@
 """Salience and relevance labels for a document's units."""
 
-import itertools
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,16 +58,25 @@ class Labeller(Settings):
             salience = np.array(record.salience_labels[: len(units)], dtype=np.float32)
         elif record.summary:
             salience = self.against(tokens, " ".join(record.summary))
-        if query and record.relevance_labels:
-            relevance = np.array(record.relevance_labels[: len(units)], dtype=np.float32)
-        elif record.annotations:
-            votes = [np.isin(range(len(units)), choice) for choice in record.annotations]
-            chosen = np.array(votes, dtype=np.float32).mean(axis=0)
-            # People's choices answer the query when there is one, and summarize otherwise.
-            salience, relevance = (salience, chosen) if query else (chosen, None)
-        elif query:
-            relevance = self.against(tokens, query)
+        if query:
+            relevance = given_relevance(record, len(units))
+            if relevance is None:
+                relevance = self.against(tokens, query)
+        elif record.annotations:  # With no query, people's choices are a summary.
+            salience = _votes(record, len(units))
         return salience, relevance
+
+
+def given_relevance(record: Record, count: int) -> np.ndarray | None:
+    """For the first `count` units: the record's own labels, or else its annotators' votes."""
+    if record.relevance_labels:
+        return np.array(record.relevance_labels[:count], dtype=np.float32)
+    return _votes(record, count) if record.annotations else None
+
+
+def _votes(record: Record, count: int) -> np.ndarray:
+    votes = [np.isin(range(count), choice) for choice in record.annotations]
+    return np.array(votes, dtype=np.float32).mean(axis=0)
 
 
 def unit_labels(document: Document) -> np.ndarray:
@@ -80,20 +88,28 @@ def unit_labels(document: Document) -> np.ndarray:
     return labels
 
 
-def token_labels(document: Document, subwords: Subwords) -> np.ndarray:
+def token_labels(documents: Sequence[Document], subwords: Subwords) -> np.ndarray:
     """Half for a token that the summary uses, and half more if it is in a shared bigram.
 
     NaN for the markers and the query, and for everything when there is no summary.
     """
-    (summary,) = subwords.encode([" ".join(document.record.summary)])
-    bigrams = set(itertools.pairwise(summary))
+    summaries = subwords.encode([" ".join(each.record.summary) for each in documents])
+    special = list(subwords.special.values())
     labels = []
-    for (ids, _, _), spans, _ in document.windows:
-        starts_bigram = np.array([pair in bigrams for pair in itertools.pairwise(ids.tolist())])
-        in_bigram = np.append(starts_bigram, False) | np.append(False, starts_bigram)
-        is_text = ~np.isin(ids, list(subwords.special.values())) & bool(summary)
-        is_text[: spans[0, 0]] = False
-        labels.append(np.where(is_text, 0.5 * np.isin(ids, summary) + 0.5 * in_bigram, np.nan))
+    for document, summary in zip(documents, summaries, strict=True):
+        windows = document.windows
+        own = np.full(sum(windows.lengths), np.nan, dtype=np.float32)
+        if summary:
+            ids, wanted = windows.tokens[0].astype(np.int64), np.array(summary, dtype=np.int64)
+            # A window ends in [SEP], so no bigram runs from one into the next.
+            pairs = [each[:-1] * subwords.size + each[1:] for each in (ids, wanted)]
+            starts_bigram = np.isin(*pairs)
+            in_bigram = np.append(starts_bigram, False) | np.append(False, starts_bigram)
+            query_end = windows.spans[0, 0]
+            positions = np.concatenate([np.arange(length) for length in windows.lengths])
+            is_text = ~np.isin(ids, special) & (positions >= query_end)
+            own[is_text] = (0.5 * np.isin(ids, wanted) + 0.5 * in_bigram)[is_text]
+        labels.append(own)
     return np.concatenate(labels)
 
 

@@ -143,7 +143,8 @@ class QueryWriter:
         record, draft = plain.record, _Draft(row, plain.record, plain.units, rng)
         if record.query and rng.random() >= self._mix.replace_given:
             return None
-        kinds = ["keywords", "topic", "title", "question"] + ["none"] * bool(record.summary)
+        has_salience = bool(record.summary or record.salience_labels)
+        kinds = ["keywords", "topic", "title", "question"] + ["none"] * has_salience
         kind = rng.choices(kinds, [getattr(self._mix, name) + 1e-9 for name in kinds])[0]
         answer = draft.answer()
         if kind == "none":

@@ -162,7 +162,7 @@ def test_a_target_length_chooses_by_expected_rouge(subwords, target, expected):
 
 def test_token_labels(subwords):
     example = record(["rain fell", "the boat"], query="rain", summary="the rain fell")
-    labels = token_labels(Preparer(subwords, Layout(markers=1))(example), subwords)
+    labels = token_labels([Preparer(subwords, Layout(markers=1))(example)], subwords)
     np.testing.assert_equal(labels, [np.nan] * 4 + [1, 1, np.nan, np.nan, 0.5, 0, np.nan])
 
 

@@ -13,6 +13,7 @@ from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.modules.encoder import Wanted
 from qfsum_plugin.modules.fast_bert import fastest_encoder
 from qfsum_plugin.modules.pretrained import EncoderSource
+from qfsum_plugin.modules.sizes import Sizes
 from qfsum_plugin.modules.stored import archived_weights, exported_weights
 
 ARTICLE = (FIXTURES / "article.txt").read_text(encoding="utf-8")
@@ -51,7 +52,8 @@ def test_packed_windows_give_what_transformers_gives(encoders, kind, tmp_path):
     encoder = fastest_encoder(transformer).eval()
     ids, wanted = torch.arange(10, 22), torch.tensor([0, 3, 5, 11])
     has_segments = kind in ("bert", "electra")
-    found = encoder(encoder.embed(ids), ids % 2, [5, 7], Wanted(wanted[:, None], [2, 2]))
+    lengths, counts = Sizes([5, 7], ids.device), Sizes([2, 2], ids.device)
+    found = encoder(encoder.embed(ids), ids % 2, lengths, Wanted(wanted[:, None], counts))
     alone = [
         transformer(
             part[None],

@@ -9,7 +9,6 @@ from qfsum_plugin.corpora.record import Record
 from qfsum_plugin.extraction.documents import Preparer
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.extraction.windows import Layout
-from qfsum_plugin.modules.attention import attend, attend_padded
 from qfsum_plugin.modules.losses import Objective
 from qfsum_plugin.modules.network import Architecture, Extractor
 from qfsum_plugin.modules.precision import autocast
@@ -63,16 +62,8 @@ def test_scores_do_not_depend_on_the_batch(encoders, kind, tmp_path):
     torch.testing.assert_close(network(documents * 3).units, alone.repeat(3, 1), atol=1e-4, rtol=0)
 
 
-def test_the_gpus_padded_attention_equals_the_cpus():
-    query, key, value = torch.randn(5, 8), torch.randn(9, 8), torch.randn(9, 8)
-    padded = attend_padded(query.split([1, 4]), key.split([6, 3]), value.split([6, 3]), 2, 0.0)
-    torch.testing.assert_close(padded, attend(query, key, value, [1, 4], [6, 3], 2))
-
-
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_bf16_stays_close_to_fp32(encoder, tmp_path, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("no CUDA device")
     network, documents = network_and_documents(encoder, tmp_path, window_tokens=512)
     exact = network(documents).units
     with autocast("bf16", torch.device(device), is_training_run=True):

@@ -9,7 +9,7 @@ from conftest import FIXTURES, read_jsonl, write_jsonl
 from qfsum_plugin.corpora.row import Row
 from qfsum_plugin.modules.teachers import AnswerFinder, CrossEncoder, SalienceProbe
 from qfsum_plugin.preparation import variations
-from qfsum_plugin.preparation.teaching import teach_relevance, teach_salience
+from qfsum_plugin.preparation.teaching import by_language, teach_relevance, teach_salience
 
 BRIDGE = ["The old bridge crosses the mill stream.", "Ada Lane built the bridge.", "It is shut."]
 FERRY = ["A ferry runs where the bridge was built.", "The crossing takes ten minutes."]
@@ -68,7 +68,7 @@ def test_a_query_is_glossed_in_the_other_language():
 
 def test_a_relevance_teacher_labels_only_what_lacks_labels():
     records = [QUESTIONS[0], {"document": " ".join(FERRY), "query": "ferry"}, {"document": 7}]
-    rows = teach_relevance(reading(records), "sentence", lambda _, units: np.array([0.75, 0.25]))
+    rows = teach_relevance(reading(records), "sentence", lambda _: [np.array([0.75, 0.25])])
     assert [row for _, row in rows] == [
         QUESTIONS[0],
         {"document": FERRY, "query": "ferry", "relevance_labels": [0.75, 0.25]},
@@ -76,13 +76,23 @@ def test_a_relevance_teacher_labels_only_what_lacks_labels():
     ]
 
 
+def test_a_trusted_teacher_shades_known_answers_with_the_model_for_their_language():
+    def judge(value):
+        return lambda questions: [np.full(len(units), value) for _, units in questions]
+
+    chinese = {"document": ["大桥很长。"], "query": "谁建造大桥？", "annotations": [[]]}
+    records = reading([QUESTIONS[0], chinese, QUESTIONS[1]])
+    rows = teach_relevance(records, "sentence", by_language(judge(0.5), judge(1)), trust=0.2)
+    assert [row["relevance_labels"] for _, row in rows] == [[0.1, 0.9, 0.1], [0.2], [0.1, 0.9]]
+
+
 def test_the_salience_teacher_learns_from_summaries_and_labels_text_without_one():
     class Probe:
         def fit(self, examples):
             self.examples = examples
 
-        def salience(self, units):
-            return np.array([0.5])
+        def salience(self, documents):
+            return [np.array([0.5])] * len(documents)
 
     probe, records = Probe(), [{"document": BAKERY, "summary": BAKERY[1]}, {"document": FERRY}]
     rows = teach_salience(reading(records), "sentence", probe, 10, None, trust=0.6)
@@ -128,8 +138,9 @@ def test_an_answers_chance_goes_to_the_sentence_that_it_starts_in(encoder, tmp_p
 
     finder.run = point_at_salmon
     units = ["The gates will close."] * 150 + ["Then salmon.", "Birds nest."]
-    assert finder.relevance("Which fish?", units).round(2).tolist() == [0] * 150 + [1, 0]
-    assert finder.relevance("Which salmon?", units[:3]).round(2).tolist() == [0, 0, 0]
+    fish, salmon = finder.relevance([("Which fish?", units), ("Which salmon?", units[:3])])
+    assert fish.round(2).tolist() == [0] * 150 + [1, 0]
+    assert salmon.round(2).tolist() == [0, 0, 0]
 
 
 def test_the_probe_learns_what_its_encoder_can_see(encoder, tmp_path):
@@ -149,4 +160,9 @@ def test_the_probe_learns_what_its_encoder_can_see(encoder, tmp_path):
     probe = SalienceProbe(str(tmp_path))
     probe.fit([example() for _ in range(30)])
     tests = [example() for _ in range(10)]
-    assert sum(probe.salience(units).argmax() == labels.argmax() for units, labels in tests) >= 9
+    documents, labels = zip(*tests, strict=True)
+    assert (np.argmax(probe.salience(documents), axis=1) == np.argmax(labels, axis=1)).sum() >= 9
+    # Several documents at once are padded, as on a GPU.
+    uneven = [documents[0][:2], documents[1]]
+    for together, units in zip(probe._describe(uneven), uneven, strict=True):
+        np.testing.assert_allclose(together, probe._describe([units])[0], atol=0.05)
