@@ -6,6 +6,7 @@ They are set here because AllenNLP parses its arguments before it loads plugins.
 import argparse
 import functools
 import itertools
+import json
 import re
 import shlex
 import sys
@@ -59,6 +60,9 @@ def _train(train: Command, args: argparse.Namespace) -> None:
         sys.exit(130 if isinstance(stop, KeyboardInterrupt) else 143)
     if not args.dry_run:
         print(f"The trained model is {folder / 'model.tar.gz'}")
+        metrics = folder / "metrics.json"  # Only the first machine of several writes it.
+        if metrics.exists() and (verdict := json.loads(metrics.read_bytes()).get("verdict")):
+            print(verdict)
 
 
 def _after_interrupt(args: argparse.Namespace, folder: Path) -> str:

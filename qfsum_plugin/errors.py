@@ -23,3 +23,7 @@ def printable(text: str) -> str:
 def check_teacher_weight(name: str, weight: float) -> None:
     if not 0 <= weight < 1:
         raise QfsumError(f"{name} must be from 0 to below 1, not {weight:g}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -52,6 +52,7 @@ local defaults = { [key]: null for key in passed_on } + {
   model: 'qfsum_extractor',
   train: 'fixtures/news.train.jsonl',
   validation: if is_sample(self.train) then samples[self.train],
+  hold_out: true,
   query_source: 'title',
   strategy: 'single_stage',
   min_updates: 6,
@@ -78,10 +79,15 @@ local why_idle = {
   teacher_weight: self.teacher,
   generated_queries: 'it is empty; give it a field, such as {"copies": 1}',
   branches: 'it is empty; give it a field, such as {"exit_below": 0}',
-  max_validation_records: 'there is no validation data',
+  max_validation_records: 'no validation data is given',
+  hold_out: 'validation data is given, so none is held out',
   min_word_count: 'it needs word_tokens, in pre-training',
   geometric_p: 'it needs span masking, in pre-training',
 };
+
+local held_out(s) =
+  assert std.isBoolean(s.hold_out) : "'hold_out' must be true or false";
+  if s.hold_out then { held_out: true };
 
 // A setting does nothing if the config comes out the same without it. The recipe's and those of
 // the `shared` blocks are meant for several kinds of run, and may.
@@ -100,7 +106,7 @@ local checked(build, settings, shared=[]) =
   assert idle == [] : std.join('. ', idle);
   // Another config may extend this one with a train_data_path of its own.
   config + if is_sample(s.train) && s.validation == samples[s.train] then {
-    validation_data_path: if self.train_data_path == s.train then super.validation_data_path,
+    validation_data_path: if self.train_data_path == s.train then super.validation_data_path else held_out(s),
   } else {};
 
 local encoder(s) = {
@@ -127,7 +133,7 @@ local run(s, reader, model) =
     pytorch_seed: s.seed,
     train_data_path: s.train,
     // The limit goes with the path, since `evaluate` shares the validation reader.
-    validation_data_path: if s.validation != null then { path: s.validation, max_records: s.max_validation_records },
+    validation_data_path: if s.validation != null then { path: s.validation, max_records: s.max_validation_records } else held_out(s),
     dataset_reader: corpus { max_instances: s.max_train_records, exclude: s.exclude } + reader(true),
     validation_dataset_reader: corpus + reader(false),
     vocabulary: { type: 'empty' },

@@ -184,6 +184,7 @@ def _add_plot(verbs: Any) -> None:
         "Draw the paper's figures.",
         "qfsum plot positions train.jsonl positions.png",
         "qfsum plot lambda scores.json lambda.png",
+        "qfsum plot trade news.json papers.json trade.png",
     )
     figures = verb.add_subparsers(dest="figure", required=True)
     positions = figures.add_parser("positions", help="where in a document the labels fall")
@@ -191,7 +192,10 @@ def _add_plot(verbs: Any) -> None:
     positions.set_defaults(oracle="paper")
     weights = figures.add_parser("lambda", help="the gain in ROUGE as λ varies")
     weights.add_argument("scores", type=Path, help="from 'qfsum compare --save' on a sweep's runs")
-    for figure in (positions, weights):
+    trade = figures.add_parser("trade", help="ROUGE against the summary and the query, for each λ")
+    trade.add_argument("scores", type=Path, nargs="+", help="as for 'lambda'; each is a panel")
+    trade.add_argument("--gains", action="store_true", help="paired gains over --against's system")
+    for figure in (positions, weights, trade):
         figure.add_argument("image", type=Path, help="a .png, .svg or .pdf file")
 
 
@@ -199,12 +203,15 @@ def _add_sweep(verbs: Any) -> None:
     verb = _verb(
         verbs,
         "sweep",
-        "Train GTM or DTM at several λ, with one teacher. Run it again to resume.",
+        "Train GTM or DTM at several λ, with one teacher a seed. Run it again to resume.",
         "qfsum sweep training_configs/dtm_title.jsonnet runs/sweep --weights 0 0.1 0.3 0.6",
     )
     verb.add_argument("config")
     verb.add_argument("folder", type=Path)
     verb.add_argument("--weights", type=float, nargs="+", required=True)
+    verb.add_argument(
+        "--seeds", type=int, nargs="+", default=[], help="sweep for each, in FOLDER/seed_N"
+    )
 
 
 def _add_init(verbs: Any) -> None:

@@ -12,6 +12,7 @@ from qfsum_compat.internals import TrainerInternals
 from qfsum_plugin.components.checkpointer import link_atomically, save_atomically
 from qfsum_plugin.components.data_checks import check_validation_is_unseen
 from qfsum_plugin.components.loader import TokenBudgetLoader
+from qfsum_plugin.components.reporting import Forecast, verdict
 from qfsum_plugin.errors import QfsumError
 from qfsum_plugin.modules.allocator import reuse_freed_memory
 
@@ -21,6 +22,8 @@ BEST_FOLDER = "best_checkpoints"
 @TrainerCallback.register("qfsum_single_stage")
 class SingleStage(TrainerCallback):
     """Registered as `qfsum_single_stage`. Keeps the best checkpoints, and makes recovery exact.
+
+    It also says how long the run will take, and writes its `verdict` among the last metrics.
 
     # Parameters
 
@@ -34,6 +37,7 @@ class SingleStage(TrainerCallback):
         self._keep_best = max(1, keep_best)
         self._best: list[tuple[float, str]] = []
         self._fingerprints: dict[str, str] = {}
+        self._forecast: Forecast | None = None
 
     def state_dict(self) -> dict[str, Any]:
         return {"stage": self.stage, "best": self._best, "data": self._fingerprints}
@@ -57,6 +61,20 @@ class SingleStage(TrainerCallback):
         if is_primary:
             for leftover in self.folder.rglob(".partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
+        self._start_stage(trainer, is_primary)
+        if is_primary and self._has_our_loaders:
+            self._forecast = Forecast(self.internals.loaders, self.internals.num_epochs)
+
+    def _start_stage(self, trainer: GradientDescentTrainer, is_primary: bool) -> None:
+        """Sets up the stage in which the run starts, or to which it has recovered."""
+
+    @property
+    def _has_our_loaders(self) -> bool:
+        return all(isinstance(loader, TokenBudgetLoader) for loader in self.internals.loaders)
+
+    def on_batch(self, *_: Any, is_training: bool, **__: Any) -> None:
+        if is_training and self._forecast:
+            self._forecast.count_update()
 
     def _check_data(self) -> None:
         loaders = self.internals.loaders
@@ -98,7 +116,10 @@ class SingleStage(TrainerCallback):
             score = epoch
             self.internals.count_this_epoch_as_best()
         entry = (score, f"epoch_{epoch}.th")
-        best = sorted([*self._best, entry], key=lambda each: -each[0])[: self._keep_best]
+        # The trainer keeps the earliest of equals. Stage 1 takes the latest, since all its epochs
+        # tie when no validation record has a query.
+        entries = [*self._best, entry] if self._is_last_stage else [entry, *self._best]
+        best = sorted(entries, key=lambda each: -each[0])[: self._keep_best]
         if is_primary and entry in best:
             save_atomically(trainer.model.state_dict(), self.folder / BEST_FOLDER / entry[1])
         self._best = best
@@ -120,6 +141,9 @@ class SingleStage(TrainerCallback):
             self.internals.set_best_weights(self._best_weights if has_model else None)
         elif is_primary:
             self._remove_displaced()
+            last = self.internals.loaders[-1]
+            if self._has_our_loaders and (line := verdict(metrics, trainer.model, last)):
+                metrics["verdict"] = line
 
     def _remove_displaced(self) -> None:
         kept = {name for _, name in self._best}

@@ -2,9 +2,8 @@
 
 import logging
 
-from more_itertools import always_iterable
-
 from qfsum_plugin.corpora.corpus import Corpus
+from qfsum_plugin.corpora.held_out import document_key, text_key
 from qfsum_plugin.corpora.record import Row
 from qfsum_plugin.errors import QfsumError
 
@@ -26,7 +25,6 @@ def check_validation_is_unseen(training: Corpus, validation: Corpus) -> None:
         logger.warning("%s. Set 'exclude' to the validation data to leave them out", overlap)
 
 
-def _identity(row: Row) -> int:
+def _identity(row: Row) -> bytes:
     """Another question about the same document is another record."""
-    parts = (row.get("document") or row.get("documents"), row.get("query"))
-    return hash(tuple("".join("".join(map(str, always_iterable(p))).split()) for p in parts))
+    return document_key(row) + text_key(row.get("query") or None)

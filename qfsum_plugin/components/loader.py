@@ -13,6 +13,7 @@ from allennlp.data.data_loaders.data_collator import allennlp_collate
 from allennlp.nn.util import move_to_device
 from more_itertools import constrained_batches
 
+from qfsum_plugin.components.holding_out import data_source
 from qfsum_plugin.components.readers import CachingReader
 from qfsum_plugin.errors import QfsumError
 
@@ -55,27 +56,33 @@ class TokenBudgetLoader(DataLoader):
     ) -> None:
         if not isinstance(reader, CachingReader):
             raise QfsumError("the qfsum_token_budget loader needs one of qfsum's readers")
-        self.corpus = reader.corpus(data_path)
-        self.store = reader.open(data_path)
+        self._is_training = passes is not None or max_updates is not None
+        self.source, data_path = data_source(reader, data_path, self._is_training)
+        self.corpus = self.source.corpus(data_path)
+        self.store = self.source.open(data_path)
         self.teacher_scores: Sequence[np.ndarray] | None = None
         self.updates_done_before_recovery = 0
         self.epochs_in_stage_1: int | None = None  # Set when a second stage follows it.
         self._reader = reader
         self._max_tokens = max_tokens
         self._batch_size = batch_size
-        self._is_training = passes is not None or max_updates is not None
         self._accumulation = accumulation
         self._seed = torch.initial_seed()
         self._vocab: Vocabulary | None = None
         self._device = torch.device("cpu")
         self._served = 0
         self._stream: Iterator[Sequence[int]] = iter(())
-        self._length = sum(1 for _ in self.batches(range(len(self.store))))
+        self.batches_per_pass = sum(1 for _ in self.batches(range(len(self.store))))
+        self._length = self.batches_per_pass
         if self._is_training:
-            batches = math.inf if passes is None else passes * self._length
+            batches = math.inf if passes is None else passes * self.batches_per_pass
             updates = batches / (accumulation * rank_and_world_size()[1])
             updates = min(max(updates, min_updates), max_updates or math.inf)
             self._length = math.ceil(updates / validations) * accumulation
+
+    @property
+    def updates_per_epoch(self) -> int:
+        return self._length // self._accumulation
 
     def batches(self, order: Sequence[int]) -> Iterator[Sequence[int]]:
         size = self.store.sizes.item

@@ -14,6 +14,7 @@ from qfsum_plugin.text.rouge import Rouge
 class RougeMetric(Metric):
     """Registered as `qfsum_rouge`. Mean ROUGE against the summary and the query, from 0 to 100.
 
+    The keys `lead_rouge*` are for as many of each document's first units as the model chose.
     It does not reduce across ranks, because each rank validates on all the data.
 
     # Parameters
@@ -26,7 +27,11 @@ class RougeMetric(Metric):
         self.reset()
 
     def __call__(self, document: Document, chosen: Collection[int]) -> None:
-        scores = score_choice(self._rouge, document.record, document.query, document.units, chosen)
+        units = document.units
+        scores = score_choice(self._rouge, document.record, document.query, units, chosen)
+        if summary := document.record.summary:
+            lead = self._rouge.score(units[: len(chosen)], summary)
+            scores |= {f"lead_rouge{order}": lead[f"rouge{order}"] for order in "12L"}
         for key, value in scores.items():
             self._totals[key] += value
             self._counts[key] += 1

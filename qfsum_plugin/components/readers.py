@@ -160,6 +160,14 @@ class RecordReader(CachingReader):
         self._teachers, self._sampled_windows = teachers or [], sampled_windows
         self._mix = generated_queries
 
+    @property
+    def rewrites_records(self) -> bool:
+        return bool(self._mix or self._teachers)
+
+    @property
+    def _needs_own_queries(self) -> bool:
+        return self.prepare.query_source != "query" and self.prepare.layout.query_tokens > 0
+
     def _settings(self) -> object:
         prepare = self.prepare
         labelling = self._labeller, self._mix, self._teachers, self._sampled_windows
@@ -171,7 +179,8 @@ class RecordReader(CachingReader):
             embed = SentenceEmbedder(self._mix.topic_teacher) if self._mix.topic_teacher else None
             writer = QueryWriter(self._mix, self.prepare.unit, embed)
             read = functools.partial(writer.rewrite, read)
-        elif self.prepare.query_source != "query" and self.prepare.layout.query_tokens:
+        # A few held-out records may all lack a caption, though the corpus has some.
+        elif self._needs_own_queries and corpus.part != "held_out":
             self._check_for_queries(corpus.rows(), corpus.path)
         yield from taught(read, self.prepare.unit, self.prepare.query_source, self._teachers)()
 

@@ -14,7 +14,6 @@ from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from qfsum_plugin.archives import STAGE_1_ARCHIVE, read_config
 from qfsum_plugin.components.callbacks import SingleStage
-from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.stage_1_teacher import Weights, load_teacher, teacher_scores
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.files import atomic
@@ -52,9 +51,8 @@ class TwoStages(SingleStage):
     def start_student(self, model: Model, teacher_weights: Weights) -> None:
         raise NotImplementedError
 
-    def on_start(self, trainer: GradientDescentTrainer, is_primary: bool = True, **_: Any) -> None:
-        super().on_start(trainer, is_primary)
-        if not all(isinstance(loader, TokenBudgetLoader) for loader in self.internals.loaders):
+    def _start_stage(self, trainer: GradientDescentTrainer, is_primary: bool) -> None:
+        if not self._has_our_loaders:
             raise QfsumError("GTM and DTM need the data loader 'qfsum_token_budget'")
         if isinstance(trainer.model.network, BranchedExtractor):
             raise QfsumError("GTM and DTM cannot train a branched network")

@@ -1,5 +1,6 @@
 """A data set for training or evaluation: files, joined titles and filters."""
 
+import functools
 import hashlib
 import logging
 import math
@@ -9,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from qfsum_plugin.corpora import lcsts
+from qfsum_plugin.corpora.held_out import document_key, held_out_documents
 from qfsum_plugin.corpora.reading import is_url_list, read_rows, split_archive_path, split_paths
 from qfsum_plugin.corpora.request import number
 from qfsum_plugin.corpora.row import Row, as_row
-from qfsum_plugin.errors import QfsumError
+from qfsum_plugin.errors import QfsumError, check_choice
 from qfsum_plugin.files import suffix
 from qfsum_plugin.settings import Settings
 
@@ -30,6 +32,7 @@ class Corpus(Settings):
     exclude : Leave out records whose document is also in this data set.
     max_records : Take only the first ones.
     lcsts_custom : Without `min_rating`, still leave out the LCSTS pairs rated under 3.
+    part : Of the records that the rest leave, only those `kept` for training or `held_out` of it.
     read : Gives a path's records, for a format of the user's own. No config can set it.
     """
 
@@ -39,12 +42,32 @@ class Corpus(Settings):
     exclude: str | None = None
     max_records: int | None = None
     lcsts_custom: bool = False
+    part: str | None = None
     read: Callable[[str], Iterable[Mapping[str, Any]]] = field(default=read_rows, repr=False)
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each kept row, with its number in the data set."""
+        if self.part is None:
+            yield from self._filtered_rows()
+            return
+        check_choice("part", self.part, ("kept", "held_out"))
+        held_out, wanted = self._held_out, self.part == "held_out"
+        if wanted and not held_out:
+            raise QfsumError(
+                f"{self.path} has too few documents to hold one out for validation. "
+                "Give validation data, or set 'hold_out' to false"
+            )
+        for position, row in self._filtered_rows():
+            if (document_key(row) in held_out) == wanted:
+                yield position, row
+
+    @functools.cached_property
+    def _held_out(self) -> frozenset[bytes]:
+        return held_out_documents(row for _, row in self._filtered_rows())
+
+    def _filtered_rows(self) -> Iterator[tuple[int, Row]]:
         titles = _titles_by_id(self.titles) if self.titles else {}
-        excluded = set(map(_text_key, self._rows_in(self.exclude))) if self.exclude else set()
+        excluded = set(map(document_key, self._rows_in(self.exclude))) if self.exclude else set()
         empty_stories = low_rated = kept = untitled = 0
         for position, row in enumerate(self._rows_in(self.path), 1):
             if kept == self.max_records:
@@ -53,7 +76,7 @@ class Corpus(Settings):
                 empty_stories += 1  # The official corpus has over a hundred.
             elif not self._is_rated_well(row):
                 low_rated += 1
-            elif not (excluded and _text_key(row) in excluded):
+            elif not (excluded and document_key(row) in excluded):
                 for name, value in titles.get(str(row.id), {}).items():
                     row[name] = row.get(name) or value
                 kept += 1
@@ -87,7 +110,7 @@ class Corpus(Settings):
     def fingerprint(self) -> str:
         """Changes whenever any row does, including the stories that a URL list points to."""
         filters = (self.min_rating, self.lcsts_custom, self.max_records, not self.titles)
-        digest = hashlib.sha256(repr(filters).encode())
+        digest = hashlib.sha256(f"{filters!r}{self.part or ''}".encode())
         if self.read is not read_rows:  # The user's code may change while the files do not.
             for _, row in self.rows():
                 digest.update(ascii(row).encode())
@@ -104,10 +127,6 @@ class Corpus(Settings):
                         digest.update(ascii(row).encode())
             digest.update(b"\0")
         return digest.hexdigest()
-
-
-def _text_key(row: Row) -> int:
-    return hash("".join(str(row.get("document")).split()))
 
 
 def _titles_by_id(path: str) -> dict[str, dict[str, object]]:

@@ -9,8 +9,16 @@ SciPy, Matplotlib, torch and AllenNLP are imported only by the functions that ne
 
 from qfsum_plugin.evaluation.comparison import compare
 from qfsum_plugin.evaluation.dataset import Dataset
-from qfsum_plugin.evaluation.plots import plot_lambda, plot_positions
+from qfsum_plugin.evaluation.plots import plot_lambda, plot_positions, plot_trade
 from qfsum_plugin.evaluation.report import Comparison
 from qfsum_plugin.evaluation.sweeps import sweep
 
-__all__ = ["Comparison", "Dataset", "compare", "plot_lambda", "plot_positions", "sweep"]
+__all__ = [
+    "Comparison",
+    "Dataset",
+    "compare",
+    "plot_lambda",
+    "plot_positions",
+    "plot_trade",
+    "sweep",
+]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from qfsum_plugin.errors import check_choice
+from qfsum_plugin.errors import check_choice, counted
 from qfsum_plugin.evaluation.dataset import Item
 from qfsum_plugin.evaluation.measures import Scores
 from qfsum_plugin.evaluation.systems import Output
@@ -99,23 +99,19 @@ class Comparison:
     def _notes(self) -> list[str]:
         settings, tests = self.settings, len(self.figures) - 1
         notes = [
-            f"{_count(len(self.items), 'document')}. ± is half of a 95% bootstrap interval. "
+            f"{counted(len(self.items), 'document')}. ± is half of a 95% bootstrap interval. "
             "The gain and p are paired by document, "
-            f"and p has Holm's correction for {_count(tests, 'comparison')}."
+            f"and p has Holm's correction for {counted(tests, 'comparison')}."
         ]
         if any(figures["seeds"] > 1 for figures in self.figures.values()):
             notes.append("With several seeds, ± and p are Welch's t over both seeds and documents.")
         versions = ", ".join(map(" ".join, settings["versions"].items()))
         notes.append(
-            f"Default length: {_count(settings['num_sentences'], settings['unit'])}. "
+            f"Default length: {counted(settings['num_sentences'], settings['unit'])}. "
             "ROUGE: Porter stems, stop words kept, summary-level ROUGE-L, "
             f"Chinese by {settings['chinese']}. {versions}."
         )
         return notes
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _with_margin(figures: dict[str, Any], key: str, sign: str = "") -> str:

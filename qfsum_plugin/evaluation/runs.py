@@ -38,26 +38,26 @@ def recipe(config: Config) -> str:
     return hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def unseeded_recipe(config: Config) -> str:
+    return recipe({key: value for key, value in config.items() if key not in _SEEDS})
+
+
 def seeds(config: Config) -> tuple[Any, ...]:
     return tuple(map(config.get, _SEEDS))
 
 
 def design(run: Path) -> tuple[Any, ...]:
     """The same for runs, or archives, that differ only in their seed."""
-
-    def without_seeds(config: Config) -> str:
-        return recipe({key: value for key, value in config.items() if key not in _SEEDS})
-
     config = read_config(run)
     if not config:
         return (run,)
     # A folder stands for its best checkpoints, and stage 1 has the same config as stage 2.
-    key = (run.is_dir(), run.name == STAGE_1_ARCHIVE, without_seeds(config))
+    key = (run.is_dir(), run.name == STAGE_1_ARCHIVE, unseeded_recipe(config))
     if not teaching(config):
         return key
     # Each seed has its own copy of the teacher, so the teacher's config counts and not its path.
     teacher = (run if run.is_dir() else run.parent) / STAGE_1_ARCHIVE
     source = teaching(config).get("teacher")
     if teacher.exists():
-        source = without_seeds(read_config(teacher))
+        source = unseeded_recipe(read_config(teacher))
     return *key, teacher_weight(config), source

@@ -47,7 +47,7 @@ def own_config(tmp_path):
 )
 def test_only_the_samples_are_validated_on_the_samples(own_config, body, options, validation):
     data = own_config(body, **options).get("validation_data_path")
-    assert data == (validation and {"path": validation})
+    assert data == ({"path": validation} if validation else {"held_out": True})
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,7 @@ def test_only_the_samples_are_validated_on_the_samples(own_config, body, options
         ("extractor({generated_queries: {}})", "generated_queries"),
         ("extractor({masking: 'token'})", "masking"),
         ("extractor({train: 'a.jsonl', max_validation_records: 5})", "max_validation_records"),
+        ("extractor({hold_out: false})", "hold_out"),
         ("pretraining(qfsum.lcsts {pool_tokens: true})", "pool_tokens"),
         ("pretraining({min_word_count: 2})", "min_word_count"),
         ("pretraining({masking: 'token', geometric_p: 0.5})", "geometric_p"),

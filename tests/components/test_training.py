@@ -17,6 +17,7 @@ from qfsum_plugin import QfsumError, Summarizer
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.optimization import StagewiseSchedule
 from qfsum_plugin.components.readers import RecordReader
+from qfsum_plugin.corpora.corpus import Corpus
 from qfsum_plugin.modules.network import Extractor
 from qfsum_plugin.modules.pretrained import EncoderSource
 from qfsum_plugin.modules.stored import archived_weights
@@ -98,7 +99,7 @@ def test_dtm_restarts_and_its_teacher_is_fixed_and_asked_once(train, monkeypatch
         return forward(network, documents, *rest)
 
     monkeypatch.setattr(Extractor, "forward", counting)
-    run = train("dtm_title", overrides=spied("dtm"), validation=None)
+    run = train("dtm_title", overrides=spied("dtm"), validation=None, hold_out=False)
     assert len(scored) == len(NEWS)
     at_start, in_stage_1, at_boundary, *_ = Spy.weights
     assert same_weights(at_boundary, at_start)
@@ -145,6 +146,8 @@ class Killed(BaseException):
 def test_a_kill_at_any_save_recovers_to_the_same_model(train, tmp_path, monkeypatch, config):
     if config == "lcsts_pretrain":
         train = functools.partial(train, min_word_count=1, word_tokens=10)
+    if config != "dtm_title":
+        train = functools.partial(train, validation=None)  # So records are held out.
     expected = final_weights(train(config))
     replace = os.replace
     for survived in itertools.count(0 if config == "dtm_title" else 1, 2):
@@ -262,10 +265,15 @@ def test_skipped_records_are_counted_on_every_run(reader, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("config", ["gtm_title", "dtm_title", "lcsts_pretrain"])
-def test_two_processes_with_uneven_shards(settings_for, tmp_path, config):
+def test_two_processes_with_uneven_shards(settings_for, tmp_path, tmp_path_factory, config):
     validation = str(FIXTURES / ("lcsts.val.txt" if "lcsts" in config else "news.test.jsonl"))
+    given = validation
+    if config == "gtm_title":
+        held_out = Corpus("fixtures/news.train.jsonl", max_records=7, part="held_out").rows()
+        path = tmp_path_factory.mktemp("held_out") / "a.jsonl"
+        given, validation = None, str(write_jsonl(path, [row for _, row in held_out]))
     settings = settings_for(
-        config, devices=[-1, -1], max_train_records=7, batch_tokens=100, validation=validation
+        config, devices=[-1, -1], max_train_records=7, batch_tokens=100, validation=given
     )
     command = f"allennlp train training_configs/{config}.jsonnet -s {tmp_path}".split()
     environment = os.environ | {"QFSUM_SETTINGS": settings}

@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
-from conftest import FIXTURES, ROOT
+from conftest import FIXTURES, ROOT, allennlp_command
 from matplotlib.figure import Figure
 
-from qfsum_plugin.evaluation.plots import draw_gains
+from qfsum_plugin.archives import read_config
+from qfsum_plugin.evaluation.plots import draw_gains, draw_trade
 
 DTM, GTM, BASIC = (
     ROOT / "training_configs" / f"{name}.jsonnet" for name in ("dtm_title", "gtm_title", "basic")
@@ -20,6 +23,17 @@ DTM, GTM, BASIC = (
 @pytest.fixture(autouse=True)
 def small_model(settings_for, monkeypatch):
     monkeypatch.setenv("QFSUM_SETTINGS", settings_for())
+
+
+@pytest.fixture(autouse=True)
+def without_starting_python(monkeypatch):
+    """The test that runs `qfsum` as a program still trains in a process of its own."""
+
+    def call(command, env):
+        with mock.patch.dict(os.environ, env):
+            allennlp_command(*(each for each in command[3:] if "--include-package" not in each))
+
+    monkeypatch.setattr("qfsum_plugin.evaluation.sweeps.subprocess", SimpleNamespace(call=call))
 
 
 @pytest.fixture
@@ -44,6 +58,24 @@ def test_a_sweep_trains_one_teacher_and_its_figure_draws(qfsum, train, tmp_path)
     figure = (tmp_path / "lambda.svg").read_text()
     assert "gain over lambda_0" in figure
     assert figure.count('id="xtick_') == 2
+
+
+def test_each_seed_has_one_teacher_and_the_seeds_pool(qfsum, settings_for, tmp_path, monkeypatch):
+    output = qfsum("sweep", DTM, tmp_path, "--weights", 0.5, 0, "--seeds", 1, 2)[1]
+    assert f"{tmp_path}/seed_*/lambda_* --against lambda_0 " in output
+    runs = sorted(tmp_path.glob("seed_*/lambda_*"))
+    assert [read_config(run)["pytorch_seed"] for run in runs] == [1, 1, 2, 2]
+    first, second, third, fourth = ((run / "stage1.tar.gz").read_bytes() for run in runs)
+    assert first == second != third == fourth
+
+    scores, data = tmp_path / "news.json", FIXTURES / "news.test.jsonl"
+    qfsum("compare", data, *runs, "--baselines", "lead", "--save", scores)
+    assert json.loads(scores.read_text())["lambda_0.5"]["seeds"] == 2
+    qfsum("plot", "trade", scores, scores, tmp_path / "trade.svg")
+    assert (tmp_path / "trade.svg").read_text().count("λ = 0.5") == 2
+
+    monkeypatch.setenv("QFSUM_SETTINGS", settings_for(passes=3))
+    assert "other data or" in qfsum("sweep", DTM, tmp_path, "--weights", 0, "--seeds", 3)[2]
 
 
 def test_a_new_weight_reuses_the_folders_teacher(sweep):
@@ -107,3 +139,24 @@ def test_the_figure_shows_one_sweeps_gains_in_order(qfsum, tmp_path):
     scores.write_text(json.dumps(report | {"more": scored(0.2, "gtm", 1)}))
     error = qfsum("plot", "lambda", scores, tmp_path / "a.png")[2]
     assert "several sweeps (high, none, low; guided, more)" in error
+
+
+def test_the_trade_puts_the_query_across_and_the_summary_up(tmp_path):
+    def run(weight, summary, query):
+        figures = {"teacher_weight": weight, "rouge1": summary, "query_rouge1": query}
+        return figures | {
+            "rouge1_interval": [summary - 1, summary + 2],
+            "query_rouge1_interval": [query - 3, query + 4],
+        }
+
+    gains = {"rouge1_difference": -2, "query_rouge1_difference": 10}
+    scores = tmp_path / "scores.json"
+    scores.write_text(json.dumps({"high": run(0.3, 42, 30) | gains, "none": run(0, 44, 20)}))
+    plain, paired = Figure().subplots(1, 2)
+    draw_trade(plain, scores)
+    line, _, (across, up) = plain.containers[0]
+    assert line.get_xydata().tolist() == [[20, 44], [30, 42]]
+    assert across.get_segments()[1].tolist() == [[27, 42], [34, 42]]
+    assert up.get_segments()[1].tolist() == [[30, 41], [30, 44]]
+    draw_trade(paired, scores, gains=True)
+    assert paired.containers[0][0].get_xydata().tolist() == [[0, 0], [10, -2]]
