@@ -4,11 +4,10 @@ import itertools
 import logging
 import math
 import statistics
+import sys
 import time
 from collections.abc import Mapping
 from typing import Any
-
-from tqdm import tqdm
 
 from qfsum_plugin.components.loader import TokenBudgetLoader, rank_and_world_size
 from qfsum_plugin.errors import counted
@@ -48,8 +47,9 @@ class Forecast:
         if len(times) >= self._wanted or times[-1] - times[0] > _TIMED_SECONDS:
             # The median passes over slow first updates, and over a validation in between.
             each = statistics.median(b - a for a, b in itertools.pairwise(times))
-            with tqdm.external_write_mode():
-                logger.info("Training will end in %s", about(each * self.updates_worth_left()))
+            if logger.isEnabledFor(logging.INFO):
+                print(file=sys.stderr)  # Ends the progress bar's line.
+            logger.info("Training will end in %s", about(each * self.updates_worth_left()))
             self._times = None
 
     def updates_worth_left(self) -> float:

@@ -78,7 +78,7 @@ def test_evaluate_scores_what_predict_chooses(dtm_run, tmp_path):
             for r, p in zip(TEST, predictions, strict=True)
         ]
         assert metrics[key] == pytest.approx(100 * sum(s["rougeLsum"].fmeasure for s in scores) / 3)
-    assert len(metrics) == 2 * 9 + 1
+    assert len(metrics) == 2 * 9 + 3 + 1
 
 
 def test_untrained_heads_are_null(gtm_run):

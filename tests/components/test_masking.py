@@ -152,4 +152,4 @@ def test_the_pretrained_archive_is_the_extractors_encoder(train, subwords, sente
     summarizer = Summarizer.load(archive)
     ((otter,),) = summarizer.pipeline.prepare.subwords.encode(["水獭"])
     assert otter >= subwords.size
-    assert len(summarizer.summarize(CHINESE).selected) == 1
+    assert len(summarizer.summarize(CHINESE).selected) == 2

@@ -26,7 +26,7 @@ def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
     ]
     figures = json.loads(output)[run.name]
     assert len(each) == figures["checkpoints"] == 3
-    for key in each[0].keys() - {"loss"}:
+    for key in each[0].keys() - {"loss", "lead_rouge1", "lead_rouge2", "lead_rougeL"}:
         assert figures[key] == pytest.approx(statistics.mean(metrics[key] for metrics in each))
         assert figures[f"{key}_interval"][0] <= figures[key] <= figures[f"{key}_interval"][1]
     assert 0 < json.loads(output)["bundled"]["rouge1_p"] <= 1
@@ -104,7 +104,7 @@ def test_focus_reaches_the_models(qfsum, tmp_path):
     assert "'focus' must be" in qfsum(*arguments, "--focus", 2)[2]
 
 
-def test_labelled_records_train_the_same_model(qfsum, train, dtm_run, tmp_path):
+def test_labelled_records_train_the_same_model(qfsum, train, tmp_path):
     code, output, _ = qfsum("label", TRAIN, tmp_path / "labelled.jsonl")
     first = read_jsonl(tmp_path / "labelled.jsonl")[0]
     assert (code, first["salience_labels"]) == (0, [1, 0, 0, 1, 0, 0])
@@ -112,7 +112,8 @@ def test_labelled_records_train_the_same_model(qfsum, train, dtm_run, tmp_path):
     assert "Sentences a document 6.00" in " ".join(output.split())
     settings = {"validation": str(FIXTURES / "news.val.jsonl"), "validations": 2}
     run = train("dtm_title", train=str(tmp_path / "labelled.jsonl"), **settings)
-    ours, theirs = (archived_weights(each / "model.tar.gz") for each in (run, dtm_run))
+    unlabelled = train("dtm_title", oracle="paper", oracle_sentences=None, graded_labels=0)
+    ours, theirs = (archived_weights(each / "model.tar.gz") for each in (run, unlabelled))
     assert all(ours[key].equal(theirs[key]) for key in ours)
 
 

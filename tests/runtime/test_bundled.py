@@ -154,7 +154,7 @@ def test_fine_tuning_starts_from_it_and_survives_the_export(bundled, train, qfsu
     record = {"document": ARTICLE.split("\n\n"), "query": "who pays?", "annotations": [[3]]}
     data = write_jsonl(tmp_path / "mine.jsonl", [record])
     shape = {"sentence_feedforward": 768, "sentence_heads": 8}
-    updates = {"min_updates": 3, "validations": 1, "head_learning_rate": 1e-9}
+    updates = {"min_updates": 3, "validations": 1, "head_learning_rate": 1e-9, "hold_out": False}
     run = train(
         "bundled", encoder="bundled", train=str(data), generated_queries=None, **shape, **updates
     )
