@@ -18,9 +18,7 @@ def reading(bench: Bench) -> Rows:
     articles = [row for path in bench.corpus for row in read_rows(path)]
     count = len(articles)
     data = bench.write([r | {"title": r.get("title") or r["summary"][0]} for r in articles], count)
-    reader = CnnDailyMailReader(
-        encoder=EncoderSource(MINILM), serialization_dir=bench.scratch / "reader"
-    )
+    reader = CnnDailyMailReader(encoder=EncoderSource(MINILM))
     first, second = (seconds(lambda: reader.open(data)) for _ in range(2))
     yield (
         f"Reading, splitting, tokenizing and both oracles, {count:,} articles",

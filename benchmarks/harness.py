@@ -75,7 +75,7 @@ class Bench:
         return str(path)
 
     def train(self, config: str, folder: Path, **settings: object) -> tuple[float, float]:
-        settings = {"validations": 1, "accumulation": 1, "whole_document": False, **settings}
+        settings = {"validations": 1, "whole_document": False, **settings}
         path = f"training_configs/{config}.jsonnet"
         return process(
             "allennlp", "train", path, "-fs", folder, QFSUM_SETTINGS=json.dumps(settings)

@@ -26,7 +26,8 @@ def _trainer(bench: Bench, config: str, train: str, encoder: str, **settings: ob
 
     reuse_freed_memory()
     variables = {"QFSUM_TRAIN": train, "QFSUM_ENCODER": encoder}
-    variables["QFSUM_SETTINGS"] = json.dumps({"whole_document": False, "passes": 100, **settings})
+    settings |= {"whole_document": False, "hold_out": False, "passes": 100}
+    variables["QFSUM_SETTINGS"] = json.dumps(settings)
     params = Params.from_file(f"training_configs/{config}.jsonnet", ext_vars=variables)
     folder = tempfile.mkdtemp(dir=bench.scratch)
     params.to_file(f"{folder}/config.json")

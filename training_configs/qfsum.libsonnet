@@ -36,7 +36,7 @@ local recipe = {
   oracle_sentences: 3,
   graded_labels: 0.5,
   encoder_dropout: 0,
-  passes: 2,
+  passes: 1,
   accumulation: 1,
   learning_rate: 1e-4,
   head_learning_rate: 5e-4,

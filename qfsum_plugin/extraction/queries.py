@@ -5,17 +5,21 @@ import re
 from qfsum_plugin.extraction.subwords import Subwords
 from qfsum_plugin.text import units
 
-_QUESTION = re.compile(
-    r"[?？]|什[么麼]|怎|如何|哪|[谁誰吗嗎]|多[少久]|为何|為何|是否|[几幾][个個岁歲点點天年月]"
-    r"|\b(?:who|whom|whose|what|when|where|which|why|how)\b"
-    r"|^(?:is|are|was|were|do|does|did|can|could|should|would|has|have) ",
+# These ask who, when or how, which a yes or a no cannot settle.
+OPEN_QUESTION = re.compile(
+    r"\b(?:who|whom|whose|what|when|where|which|why|how)\b"
+    r"|什[么麼]|怎|[如为為]何|何[时時处處地人种種]|哪|[谁誰]|多[少久]|[几幾][个個岁歲点點天年月]",
+    re.IGNORECASE,
+)
+_OTHER_QUESTION = re.compile(
+    r"[?？吗嗎]|是否|^(?:is|are|was|were|do|does|did|can|could|should|would|has|have) ",
     re.IGNORECASE,
 )
 
 
 def is_question(query: str) -> bool:
     """People often leave the question mark out, so question words count too."""
-    return bool(_QUESTION.search(query))
+    return bool(OPEN_QUESTION.search(query) or _OTHER_QUESTION.search(query))
 
 
 def fit_query(query: str, ids: list[int], room: int, subwords: Subwords) -> list[int]:

@@ -60,7 +60,7 @@ class Rater(Settings):
         tokens = np.diff(document.windows.spans)[:, 0].clip(min=1)
         logits[:, 0] -= self.length_penalty * np.log(tokens / _TYPICAL_TOKENS)
         log_salience, log_relevance = -np.logaddexp(0, -logits).T
-        focus = self._focus(focus, document.query, len(logits))
+        focus = self.focus_for(focus, document.query, len(logits))
         blend = log_salience
         if focus:
             # Salience counts as far as relevance is in doubt. So a sure answer wins, however
@@ -77,7 +77,8 @@ class Rater(Settings):
             focus,
         )
 
-    def _focus(self, asked: float | None, query: str, count: int) -> float:
+    def focus_for(self, asked: float | None, query: str, count: int) -> float:
+        """The weight of relevance for a document of `count` units."""
         if not self.has_salience:
             return 1.0
         if asked is None:

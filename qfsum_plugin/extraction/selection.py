@@ -69,7 +69,7 @@ class Selector(Rater):
         focus = request.focus
         if focus is None and len(sources) > 1 and bundle.query and self.has_relevance:
             count = sum(len(output.units) for _, _, output in sources)
-            focus = 1 - _SALIENCE_ACROSS_SOURCES * (1 - self._focus(None, bundle.query, count))
+            focus = 1 - _SALIENCE_ACROSS_SOURCES * (1 - self.focus_for(None, bundle.query, count))
         parts = [self._candidates(document, out, focus, name) for name, document, out in sources]
         pool = Pool(list(map(self._on_one_scale, parts)) if len(parts) > 1 else parts, bundle.query)
         texts = {name: d.record.converted.text for name, d, _ in sources if d.record.converted}

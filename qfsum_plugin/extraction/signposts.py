@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from qfsum_plugin.extraction.documents import Document
+from qfsum_plugin.extraction.queries import OPEN_QUESTION
 from qfsum_plugin.extraction.terms import stems, terms
 from qfsum_plugin.text import words
 
@@ -15,9 +16,6 @@ _ENDS_IN_QUESTION = re.compile(r"[?？]\s*$")
 _BULLET = re.compile(r"[-*•·▪◦–—>]")
 _LINE_START = re.compile(r"(?:\A|\n)\s*(?:\w{1,8}[.:：、)]\s*)?\Z")  # Perhaps with "Q:" or "1.".
 _LINE_END = re.compile(r"[^\S\r\n]*(?:[\r\n]|\Z)")
-_OPEN_QUESTION = re.compile(
-    r"\b(?:wh(?:o|om|ose|at|en|ere|y|ich)|how)\b|[谁誰哪何怎几幾]|什[么麼]|多[少久]"
-)
 _ALTERNATIVES = re.compile(r"\bor\b|[还還]是")
 _FILLERS = {"a", "an", "the", "is", "are", "was", "were", "的", "了"}
 _MAX_HEADLINE_WORDS = {False: 20, True: 35}  # In English, and in Chinese.
@@ -111,7 +109,7 @@ class _Restatement:
 
     def __init__(self, query: str) -> None:
         query = query.lower()
-        is_open = _OPEN_QUESTION.search(query) and not _ALTERNATIVES.search(query)
+        is_open = OPEN_QUESTION.search(query) and not _ALTERNATIVES.search(query)
         self._asked = self._words(query) if is_open else set()
 
     def __call__(self, unit: str) -> bool:

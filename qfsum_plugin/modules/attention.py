@@ -24,7 +24,7 @@ def attend(
     """Each input has the shape (positions, width), and so has the result."""
     if query_lengths is None or key_lengths is None:
         return _batched(query[None], key[None], value[None], None, heads, dropout).flatten(0, 1)
-    if not query.is_cuda:
+    if query.is_cpu:
         keys, values = key.split(key_lengths.each), value.split(key_lengths.each)
         sequences = zip(query.split(query_lengths.each), keys, values, strict=True)
         return torch.cat([attend(*each, None, None, heads, dropout) for each in sequences])
@@ -68,7 +68,7 @@ def _batched(
         each.reshape(batch, -1, heads, width // heads).transpose(1, 2)
         for each in (query, key, value)
     )
-    if query.is_cuda or query.dtype != torch.bfloat16:
+    if not (query.is_cpu and query.dtype == torch.bfloat16 and key.requires_grad):
         mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
     elif mask is None and query.shape[2] >= _LONG_SEQUENCE:
         # The fused CPU kernel's bf16 backward pass is twice as slow as either of these ways.

@@ -102,8 +102,8 @@ def token_labels(documents: Sequence[Document], subwords: Subwords) -> np.ndarra
         if summary:
             ids, wanted = windows.tokens[0].astype(np.int64), np.array(summary, dtype=np.int64)
             # A window ends in [SEP], so no bigram runs from one into the next.
-            pairs = [each[:-1] * subwords.size + each[1:] for each in (ids, wanted)]
-            starts_bigram = np.isin(*pairs)
+            pairs, wanted_pairs = (each[:-1] * subwords.size + each[1:] for each in (ids, wanted))
+            starts_bigram = np.isin(pairs, wanted_pairs)
             in_bigram = np.append(starts_bigram, False) | np.append(False, starts_bigram)
             query_end = windows.spans[0, 0]
             positions = np.concatenate([np.arange(length) for length in windows.lengths])
