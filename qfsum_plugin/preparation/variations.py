@@ -4,7 +4,7 @@ import itertools
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from qfsum_plugin.preparation.store import NumberedRows
 from qfsum_plugin.text.words import count_han, is_chinese, tokens, word_tokens
 
 Change = Callable[[Draft, random.Random], None]
+Lexicon = tuple[list[str], np.ndarray]  # Words, the commonest first, and their vectors.
 _NEIGHBOURHOOD = 20_000
 _GLOSSARY_WORDS = 12_000
-_MIN_COSINE = 0.8
+_RIVALS = 10
 
 
 def vary(
@@ -105,7 +106,7 @@ def gloss_queries(neighbours: list[Draft], embed: Embed) -> Change:
         query = draft.record.query or ""
         words = word_tokens(query)
         known = [glossary.get(word, word if word.isdigit() else None) for word in words]
-        if sum(map(bool, known)) < 0.7 * len(words):
+        if sum(map(bool, known)) < 0.6 * len(words):
             return
         # A name is often left as it is, and otherwise spelt in a way that cannot be matched.
         kept = [
@@ -123,25 +124,28 @@ def _glossary(neighbours: list[Draft], embed: Embed) -> dict[str, str]:
     asked = {word for draft in neighbours for word in word_tokens(draft.record.query or "")}
     texts = {text for draft in neighbours for text in (draft.record.query or "", *draft.units[:4])}
     counts = Counter(word for text in sorted(texts) for word in set(word_tokens(text)))
-    english, chinese = (
-        [word for word, _ in counts.most_common() if pattern.fullmatch(word)]
-        for pattern in (re.compile("[a-z]+"), re.compile("[^ -~]+"))
-    )
-    glossary: dict[str, str] = {}
-    for source, target in ((english, chinese), (chinese, english)):
-        glossary |= dict(_nearest([w for w in source if w in asked], target, embed))
+    lexicons = []
+    for pattern in ("[a-z]+", "[^ -~]+"):
+        ranked = (word for word, _ in counts.most_common() if re.fullmatch(pattern, word))
+        words = [w for rank, w in enumerate(ranked) if rank < _GLOSSARY_WORDS or w in asked]
+        if not words:
+            return {}
+        vectors = embed(words)
+        vectors -= vectors.mean(0)  # What all the words of a language share is not meaning.
+        lexicons.append((words, vectors / (np.linalg.norm(vectors, axis=1)[:, None] + 1e-9)))
+    glossary = dict(_nearest(*lexicons)) | dict(_nearest(*reversed(lexicons)))
     # Articles have no Chinese, and the nearest word to them is noise.
     return glossary | dict.fromkeys(("the", "a", "an", "did", "do", "does", "s"), "的")
 
 
-def _nearest(words: list[str], targets: Sequence[str], embed: Embed) -> Iterator[tuple[str, str]]:
-    targets = targets[:_GLOSSARY_WORDS]
-    if not (words and targets):
-        return
-    vectors = embed(targets)
+def _nearest(source: Lexicon, target: Lexicon) -> Iterator[tuple[str, str]]:
+    """Some targets are near to any word, so a word must be nearer than a target's usual best."""
+    (words, vectors), (targets, target_vectors) = source, target
+    cosines = vectors @ target_vectors[:_GLOSSARY_WORDS].T
+    rivals = min(_RIVALS, len(words))
+    usual = np.array([np.partition(column, -rivals)[-rivals:].mean() for column in cosines.T])
     # Among near ties, the commoner word wins.
-    rarity = 0.01 * np.log1p(np.arange(len(targets)))
-    for word, vector in zip(words, embed(words), strict=True):
-        cosines = vectors @ vector
-        if cosines[best := (cosines - rarity).argmax()] >= _MIN_COSINE:
+    handicap = usual / 2 + 0.02 * np.log1p(np.arange(len(usual)))
+    for word, own in zip(words, cosines, strict=True):
+        if own[best := (own - handicap).argmax()] > usual[best]:
             yield word, targets[best]
