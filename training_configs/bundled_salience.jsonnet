@@ -5,9 +5,8 @@ qfsum.extractor(qfsum.bundled {
   encoder: 'runs/bundled/relevance/model.tar.gz',
   // The trunk reads the query too, so this branch must learn to see past one.
   generated_queries: { none: 0.7, keywords: 0.1, topic: 0.1, title: 0, question: 0.1 },
-  teachers: [{ type: 'salience', fit_records: 8520, max_records: 37720 }],
   skip_bad_records: true,
-  batch_tokens: 16000,
-  learning_rate: 2e-4,
+  batch_tokens: 6000,
+  learning_rate: 1.5e-4,
   head_learning_rate: 4e-4,
 })

@@ -1,8 +1,8 @@
 """The bundled model's network: a cross-encoder with a short side branch for salience.
 
-                   ┌→ copies of the next layers → sentence-level Transformer → salience
-    tokens → trunk ┤
-                   └→ next layers → screen → last layers → relevance
+                          ┌→ copies of the next layers → sentence-level Transformer → salience
+    tokens → frozen trunk ┤
+                          └→ next layers → screen → last layers → relevance
 
 Without a query only the short branch runs. With one, a window that the screen finds plainly off
 the query skips the last layers. Relevance never looks past its window, except through the
@@ -34,15 +34,14 @@ class Branches(Settings):
 
     # Parameters
 
-    trunk_layers : The encoder's first layers, which both branches share.
-    train_trunk : Otherwise the trunk stays frozen, so the branches can be trained one at a time.
+    trunk_layers : The encoder's first layers, which both branches share. They stay frozen, so
+        the branches can be trained one at a time.
     salience_layers : How many of the next layers the salience branch copies.
     screen_layers : The relevance branch's layers before the screen.
     exit_below : A window stops at the screen if no unit's relevance there reaches this.
     """
 
     trunk_layers: int | None = None
-    train_trunk: bool = False
     salience_layers: int | None = None
     screen_layers: int | None = None
     exit_below: float = 0.0
@@ -110,7 +109,7 @@ class BranchedExtractor(Extractor):
         self.unit_head = UnitHead(self.encoder.width)
         self.passage_head = passage_head
         transformer.embeddings.requires_grad_(False)
-        layers[:trunk].requires_grad_(branches.train_trunk)
+        layers[:trunk].requires_grad_(False)
         self._trains_salience = self._trains_relevance = True
 
     def train_only(self, salience: bool, relevance: bool) -> None:
