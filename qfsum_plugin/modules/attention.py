@@ -5,6 +5,7 @@ import functools
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.varlen import varlen_attn
 
 from qfsum_plugin.modules.sizes import Lengths, Sizes
@@ -32,7 +33,9 @@ def attend(
         return attend_padded(query, key, value, query_lengths, key_lengths, heads, dropout)
     query, key, value = (each.unflatten(1, (heads, -1)) for each in (query, key, value))
     bounds = query_lengths.bounds, key_lengths.bounds
-    mixed = varlen_attn(query, key, value, *bounds, query_lengths.longest, key_lengths.longest)
+    # On some cards torch would prefer cuDNN's kernel, which `_has_flash` says nothing about.
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        mixed = varlen_attn(query, key, value, *bounds, query_lengths.longest, key_lengths.longest)
     assert isinstance(mixed, Tensor)
     return mixed.flatten(1)
 
