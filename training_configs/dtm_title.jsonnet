@@ -1,4 +1,5 @@
 // Distillation training, with the title as the query.
+// At the paper's λ of 0.3, a small corpus loses ROUGE against its summaries.
 local qfsum = import 'qfsum.libsonnet';
 
-qfsum.extractor({ strategy: 'dtm' })
+qfsum.extractor({ strategy: 'dtm', teacher_weight: 0.1 })

@@ -47,8 +47,8 @@ def test_runs_that_differ_only_in_their_seed_make_one_row(train, dtm_run, gtm_ru
         statistics.mean(apart[run.name]["rouge1"] for run in runs)
     )
     assert "dtm (2 seeds)" in pooled.format()
-    # Neither config states its λ.
-    assert [each["teacher_weight"] for each in figures.values()] == [0.3, 0.1]
+    # GTM's config leaves λ to its callback.
+    assert [each["teacher_weight"] for each in figures.values()] == [0.1, 0.1]
     assert apart["dtm_s1"]["rouge1_p_holm"] >= apart["dtm_s1"]["rouge1_p"]
     archives = [run / name for name in ("model.tar.gz", "stage1.tar.gz") for run in runs]
     assert group_seeds(archives) == [archives[:2], archives[2:]]
