@@ -3,7 +3,6 @@ local qfsum = import 'qfsum.libsonnet';
 
 qfsum.extractor(qfsum.lcsts {
   target_words: 21,
-  lexical: true,
   sentence_layers: 1,
   token_weight: 0.3,
   learning_rate: 7e-5,

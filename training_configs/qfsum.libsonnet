@@ -25,13 +25,14 @@ local passed_on = [
   'num_sentences', 'target_words', 'focus', 'question_focus', 'focus_growth', 'length_penalty', 'long_unit_tokens', 'max_overlap',
   'chinese_rouge',
   // Training and pre-training
-  'teacher', 'teacher_weight', 'salience_weight', 'relevance_weight', 'token_weight', 'validation_metric',
+  'teacher', 'teacher_weight', 'stage_1_share', 'salience_weight', 'relevance_weight', 'token_weight', 'validation_metric',
   'keep_best', 'batch_tokens', 'warmup', 'decay', 'devices', 'masking', 'geometric_p',
 ];
 
 // What learns from a thousand documents to a full corpus. The counts are for one stage.
 local recipe = {
   pool_tokens: if self.branches == null then true,  // Branches always pool.
+  lexical: true,
   oracle: 'bertsum',
   oracle_sentences: 3,
   graded_labels: 0.5,
@@ -43,6 +44,8 @@ local recipe = {
   decay: 'linear',
   warmup: 0.1,
   validations: if is_sample(self.train) then 2 else 4,
+  // With `lexical`, relevance is learned in far fewer updates than salience.
+  stage_1_share: if !is_sample(self.train) then 0.25,
 };
 // Gives the recipe's choices back to the components, for the configs that make their own.
 local without_recipe = { [key]: null for key in passed_on if key in recipe };
@@ -77,6 +80,7 @@ local resolve(settings) =
 local why_idle = {
   teacher: 'a single stage has no teacher; set strategy to gtm or dtm',
   teacher_weight: self.teacher,
+  stage_1_share: self.teacher,
   generated_queries: 'it is empty; give it a field, such as {"copies": 1}',
   branches: 'it is empty; give it a field, such as {"exit_below": 0}',
   max_validation_records: 'no validation data is given',
@@ -121,6 +125,7 @@ local encoder(s) = {
 local run(s, reader, model) =
   local is_taught = s.strategy != 'single_stage';
   local stages = if is_taught && s.teacher == null then 2 else 1;
+  local stage_1_epochs = if s.stage_1_share != null then std.ceil(s.stage_1_share * s.validations);
   local corpus = {
     titles: s.titles,
     min_rating: s.min_rating,
@@ -149,7 +154,7 @@ local run(s, reader, model) =
     validation_data_loader: loader,
     distributed: { cuda_devices: s.devices },
     trainer: {
-      num_epochs: stages * s.validations,
+      num_epochs: s.validations + if stages == 1 then 0 else if stage_1_epochs == null then s.validations else stage_1_epochs,
       num_gradient_accumulation_steps: s.accumulation,
       validation_metric: s.validation_metric,
       grad_norm: 5.0,
@@ -158,7 +163,13 @@ local run(s, reader, model) =
         lr: s.head_learning_rate,
         parameter_groups: [[['encoder\\.transformer\\.|salience_layers|passage_head'], { lr: s.learning_rate }]],
       },
-      learning_rate_scheduler: { type: 'qfsum_stagewise', stages: stages, warmup: s.warmup, decay: s.decay },
+      learning_rate_scheduler: {
+        type: 'qfsum_stagewise',
+        stages: stages,
+        stage_1_epochs: if stages == 2 then stage_1_epochs,
+        warmup: s.warmup,
+        decay: s.decay,
+      },
       checkpointer: {
         type: 'qfsum_atomic',
         keep_most_recent_by_count: 1,
@@ -168,7 +179,7 @@ local run(s, reader, model) =
       callbacks: [
         { type: 'tensorboard', summary_interval: 10, should_log_parameter_statistics: false },
         { type: 'qfsum_' + s.strategy, keep_best: s.keep_best }
-        + (if is_taught then { weight: s.teacher_weight, teacher: s.teacher } else {}),
+        + (if is_taught then { weight: s.teacher_weight, teacher: s.teacher, stage_1_epochs: stage_1_epochs } else {}),
       ],
       run_confidence_checks: false,
     },

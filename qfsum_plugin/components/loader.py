@@ -99,9 +99,9 @@ class TokenBudgetLoader(DataLoader):
         rank, world_size = rank_and_world_size()
         for _ in range(self._length):
             step = self._served
-            if self.epochs_in_stage_1:
-                step %= self._length * self.epochs_in_stage_1
-            if step == 0:  # Every stage sees the same batches, so that systems pair up.
+            if self.epochs_in_stage_1 and step >= self._length * self.epochs_in_stage_1:
+                step -= self._length * self.epochs_in_stage_1
+            if step == 0:  # Every stage starts on the same batches, so that systems pair up.
                 self._stream = itertools.islice(self._shuffled_passes(), rank, None, world_size)
             indexes = next(self._stream)
             self._served += 1

@@ -6,7 +6,7 @@ import torch
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 
-from qfsum_plugin.errors import check_choice
+from qfsum_plugin.errors import QfsumError, check_choice
 
 
 @Optimizer.register("qfsum_fused_adam")
@@ -31,6 +31,7 @@ class StagewiseSchedule(LearningRateScheduler):
 
     # Parameters
 
+    stage_1_epochs : The first of two stages' epochs, if they are not equal.
     warmup : The share of a stage that warms up.
     decay : `paper` is factor * min(step^-0.5, step * warmup_steps^-1.5), except that a short
         warm-up never lifts a group's peak above its `lr`. `linear` falls from `lr` to zero.
@@ -42,13 +43,17 @@ class StagewiseSchedule(LearningRateScheduler):
         num_epochs: int,
         num_steps_per_epoch: int,
         stages: int = 1,
+        stage_1_epochs: int | None = None,
         warmup: float = 0.2,
         decay: str = "paper",
         factor: float = 2e-3,
     ) -> None:
         check_choice("decay", decay, ("paper", "linear"))
-        self.stage_steps = num_epochs * num_steps_per_epoch // stages
-        self.warmup_steps = max(1, round(warmup * self.stage_steps))
+        if stages not in (1, 2):
+            raise QfsumError(f"'stages' must be 1 or 2, not {stages!r}")
+        self.total_steps = num_epochs * num_steps_per_epoch
+        self.stage_1_steps = (stage_1_epochs or num_epochs // stages) * num_steps_per_epoch
+        self.warmup = warmup
         self.decay = decay
         self.factor = factor
         super().__init__(optimizer)
@@ -57,11 +62,13 @@ class StagewiseSchedule(LearningRateScheduler):
         """Epochs do not matter here."""
 
     def step_batch(self, batch_num_total: int) -> None:
-        step = (batch_num_total - 1) % self.stage_steps + 1
-        warmup = self.warmup_steps
+        step, length = batch_num_total, self.stage_1_steps
+        if step > length:
+            step, length = step - length, self.total_steps - length
+        warmup = max(1, round(self.warmup * length))
         for group, peak in zip(self.optimizer.param_groups, self.base_values, strict=True):
             if self.decay == "paper":
                 peak, falling = min(peak, self.factor / warmup**0.5), (warmup / step) ** 0.5
             else:
-                falling = (self.stage_steps + 1 - step) / (self.stage_steps + 1 - warmup)
+                falling = (length + 1 - step) / (length + 1 - warmup)
             group["lr"] = peak * min(step / warmup, falling)

@@ -34,7 +34,7 @@ class Forecast:
         logger.info(
             "Training takes %s updates%s, on %s examples%s",
             f"{self._total:,}",
-            f" ({self._stage_1:,} in each of two stages)" if self._stage_1 else "",
+            f" ({self._stage_1:,} of them in stage 1)" if self._stage_1 else "",
             f"{len(self._training.store):,}",
             f". {self._done:,} updates are done" if self._done else "",
         )

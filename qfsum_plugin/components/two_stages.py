@@ -24,22 +24,29 @@ logger = logging.getLogger(__name__)
 
 
 class TwoStages(SingleStage):
-    """Trains relevance for the first half of the epochs, then salience with that as teacher.
+    """Trains relevance for the first epochs, then salience with that as teacher.
 
     # Parameters
 
     weight : λ, the share of the teacher's term in the second stage's loss. The rest of that
         loss is the model's own objective.
     teacher : A finished `stage1.tar.gz`. All the epochs then go to the second stage.
+    stage_1_epochs : How many of the trainer's epochs train relevance. By default, half.
     """
 
     def __init__(
-        self, serialization_dir: str, weight: float, teacher: str | None = None, **kwargs: Any
+        self,
+        serialization_dir: str,
+        weight: float,
+        teacher: str | None = None,
+        stage_1_epochs: int | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(serialization_dir, **kwargs)
         check_teacher_weight("'weight'", weight)
         self.weight = weight
         self._given_teacher = teacher
+        self._stage_1_epochs = stage_1_epochs
 
     @property
     def _is_last_stage(self) -> bool:
@@ -58,11 +65,9 @@ class TwoStages(SingleStage):
             raise QfsumError("GTM and DTM cannot train a branched network")
         if self.internals.has_patience:
             raise QfsumError("'patience' would end the whole run in stage 1; remove it")
-        if not self._given_teacher and self.internals.num_epochs % 2:
-            raise QfsumError("'num_epochs' must be even: each stage takes half")
         self._own_objective = trainer.model.objective
         if not self._given_teacher:
-            trainer.data_loader.epochs_in_stage_1 = self.internals.num_epochs // 2
+            trainer.data_loader.epochs_in_stage_1 = self._epochs_in_stage_1()
         if self.stage == 2:
             self._install_teacher()
         elif self._given_teacher:
@@ -74,6 +79,14 @@ class TwoStages(SingleStage):
         else:
             trainer.model.objective = Objective(salience=0, relevance=1)
 
+    def _epochs_in_stage_1(self) -> int:
+        total, own = self.internals.num_epochs, self._stage_1_epochs
+        if own is None and total % 2:
+            raise QfsumError("'num_epochs' must be even: each stage takes half")
+        if own is not None and not 0 < own < total:
+            raise QfsumError(f"'stage_1_epochs' must leave each stage some of the {total} epochs")
+        return own or total // 2
+
     def on_epoch(
         self,
         trainer: GradientDescentTrainer,
@@ -83,7 +96,7 @@ class TwoStages(SingleStage):
         **_: Any,
     ) -> None:
         super().on_epoch(trainer, metrics, epoch, is_primary)
-        if self.stage == 2 or epoch + 1 < self.internals.num_epochs // 2:
+        if self.stage == 2 or epoch + 1 < self._epochs_in_stage_1():
             return
         if is_primary:
             weights, archive = self._best_weights.absolute(), self.folder / STAGE_1_ARCHIVE

@@ -145,12 +145,13 @@ def draw_trade(axes: Axes, scores: Comparison | PathLike, gains: bool = False) -
         y, y_errors = _with_errors(runs, f"rouge1{suffix}")
         label = _sweep_name(list(sweep)) if len(sweeps) > 1 else None
         axes.errorbar(x, y, y_errors, x_errors, fmt="o-", elinewidth=0.6, label=label)
-        for run, point in zip(runs, zip(x, y, strict=True), strict=True):
+        for index, (run, *point) in enumerate(zip(runs, x, y, strict=True)):
             text = f"λ = {run['teacher_weight']:g}"
-            axes.annotate(text, point, xytext=(4, 4), textcoords="offset points", fontsize=8)
+            offset = 4, -12 if index % 2 else 4  # Neighbours may lie on one spot.
+            axes.annotate(text, tuple(point), offset, textcoords="offset points", fontsize=8)
     if gains:
         axes.axhline(0, color="grey", linewidth=0.8)
-    gain = f", gain over {baseline}" if gains else ""
+    gain = f"\n(gain over {baseline})" if gains else ""
     axes.set_xlabel(f"ROUGE-1 against the query{gain}", parse_math=False)
     axes.set_ylabel(f"ROUGE-1 against the summary{gain}", parse_math=False)
 

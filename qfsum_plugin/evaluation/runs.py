@@ -33,8 +33,10 @@ def recipe(config: Config) -> str:
     config = copy.deepcopy(config)
     teaching(config).pop("weight", None)
     if teaching(config).pop("teacher", None):
-        config["trainer"]["num_epochs"] *= 2
-    config.get("trainer", {}).get("learning_rate_scheduler", {}).pop("stages", None)
+        trainer = config["trainer"]
+        trainer["num_epochs"] += teaching(config).get("stage_1_epochs", trainer["num_epochs"])
+    for key in ("stages", "stage_1_epochs"):
+        config.get("trainer", {}).get("learning_rate_scheduler", {}).pop(key, None)
     return hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:12]
 
 

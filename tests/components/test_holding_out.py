@@ -53,7 +53,7 @@ def test_the_command_ends_with_the_model_beside_lead(settings_for, tmp_path, mon
     monkeypatch.setenv("QFSUM_SETTINGS", settings)
     allennlp_command("train", ROOT / "training_configs/dtm_title.jsonnet", "-s", tmp_path / "run")
     output = capsys.readouterr().out
-    assert "Training takes 76 updates (38 in each of two stages), on 38 examples" in output
+    assert "Training takes 57 updates (19 of them in stage 1), on 38 examples" in output
     assert output.count("Training will end in ") == 1
     last = output.splitlines()[-1]
     assert last.startswith("ROUGE-1/2/L on 2 held-out records, at 1 sentence: the model ")

@@ -14,10 +14,12 @@ from allennlp.training import TrainerCallback
 from conftest import FIXTURES, ROOT, read_jsonl, write_jsonl
 
 from qfsum_plugin import QfsumError, Summarizer
+from qfsum_plugin.archives import read_config
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.optimization import StagewiseSchedule
 from qfsum_plugin.components.readers import RecordReader
 from qfsum_plugin.corpora.corpus import Corpus
+from qfsum_plugin.evaluation.runs import recipe
 from qfsum_plugin.modules.network import Extractor
 from qfsum_plugin.modules.pretrained import EncoderSource
 from qfsum_plugin.modules.stored import archived_weights
@@ -127,6 +129,18 @@ def test_dtm_without_its_teachers_term_is_basic(train, dtm_run):
     basic = final_weights(train("basic"))
     assert same_weights(final_weights(train("dtm_title", teacher_weight=0)), basic)
     assert not same_weights(final_weights(dtm_run), basic)
+
+
+def test_a_shorter_first_stage_leaves_the_second_as_it_was(train):
+    basic = train("basic", validations=3)
+    dtm = train("dtm_title", validations=3, stage_1_share=0.25, teacher_weight=0)
+    assert len(list(dtm.glob("metrics_epoch_*"))) == 1 + 3
+    assert same_weights(final_weights(dtm), final_weights(basic))
+    teacher = str(dtm / "stage1.tar.gz")
+    taught = train("dtm_title", validations=3, stage_1_share=0.25, teacher=teacher)
+    assert recipe(read_config(taught)) == recipe(read_config(dtm))
+    with pytest.raises(QfsumError, match="must leave each stage some"):
+        train("dtm_title", stage_1_share=0)
 
 
 def test_stage_2_keeps_the_models_own_losses_and_sees_new_batches_in_extra_epochs(train):
