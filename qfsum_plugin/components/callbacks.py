@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import torch
 from allennlp.training import GradientDescentTrainer, TrainerCallback
 from allennlp.training.util import get_train_and_validation_metrics
 from more_itertools import consume
@@ -11,10 +12,11 @@ from more_itertools import consume
 from qfsum_compat.internals import TrainerInternals
 from qfsum_plugin.components.checkpointer import link_atomically, save_atomically
 from qfsum_plugin.components.data_checks import check_validation_is_unseen
+from qfsum_plugin.components.encoder_model import EncoderModel
 from qfsum_plugin.components.loader import TokenBudgetLoader
 from qfsum_plugin.components.reporting import Forecast, verdict
 from qfsum_plugin.errors import QfsumError
-from qfsum_plugin.modules.allocator import reuse_freed_memory
+from qfsum_plugin.modules.allocator import needs_onednn, reuse_freed_memory
 
 BEST_FOLDER = "best_checkpoints"
 
@@ -38,6 +40,7 @@ class SingleStage(TrainerCallback):
         self._best: list[tuple[float, str]] = []
         self._fingerprints: dict[str, str] = {}
         self._forecast: Forecast | None = None
+        self._had_onednn = torch.backends.mkldnn.enabled
 
     def state_dict(self) -> dict[str, Any]:
         return {"stage": self.stage, "best": self._best, "data": self._fingerprints}
@@ -50,6 +53,8 @@ class SingleStage(TrainerCallback):
         self.trainer, self.internals = trainer, TrainerInternals(trainer)
         self._check_data()
         reuse_freed_memory()
+        if isinstance(trainer.model, EncoderModel) and not needs_onednn(trainer.model.autocast()):
+            torch.backends.mkldnn.enabled = False
         if isinstance(trainer.data_loader, TokenBudgetLoader):
             done = self.internals.updates_done_before_recovery()
             trainer.data_loader.updates_done_before_recovery = done
@@ -134,6 +139,7 @@ class SingleStage(TrainerCallback):
         is_primary: bool = True,
         **_: Any,
     ) -> None:
+        torch.backends.mkldnn.enabled = self._had_onednn
         if metrics is None:
             # After an interrupt the trainer archives this file. Its own best.th may be half
             # replaced, or hold stage 1's relevance model, which is not the model asked for.

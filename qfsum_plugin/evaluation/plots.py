@@ -147,8 +147,11 @@ def draw_trade(axes: Axes, scores: Comparison | PathLike, gains: bool = False) -
         axes.errorbar(x, y, y_errors, x_errors, fmt="o-", elinewidth=0.6, label=label)
         for index, (run, *point) in enumerate(zip(runs, x, y, strict=True)):
             text = f"λ = {run['teacher_weight']:g}"
-            offset = 4, -12 if index % 2 else 4  # Neighbours may lie on one spot.
-            axes.annotate(text, tuple(point), offset, textcoords="offset points", fontsize=8)
+            # Neighbours may lie on one spot, so their labels take opposite corners.
+            offset, side = ((-4, -12), "right") if index % 2 else ((4, 4), "left")
+            axes.annotate(
+                text, tuple(point), offset, textcoords="offset points", ha=side, fontsize=8
+            )
     if gains:
         axes.axhline(0, color="grey", linewidth=0.8)
     gain = f"\n(gain over {baseline})" if gains else ""

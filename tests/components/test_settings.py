@@ -65,6 +65,7 @@ def test_a_config_holds_no_default_that_a_component_has():
     assert Params.from_file(BASIC).as_dict(quiet=True)["model"] == {
         "type": "qfsum_extractor",
         "encoder": {"dropout": 0},
+        "layout": {"lexical": True},
         "architecture": {"pool_tokens": True},
         "metric": {"type": "qfsum_rouge"},
     }

@@ -143,6 +143,22 @@ def test_a_shorter_first_stage_leaves_the_second_as_it_was(train):
         train("dtm_title", stage_1_share=0)
 
 
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="oneDNN does the fp32 work")
+@pytest.mark.parametrize(("precision", "expected"), [("fp32", False), ("bf16", True)])
+def test_only_bf16_trains_with_onednn(train, monkeypatch, precision, expected):
+    forward, seen = Extractor.forward, set()
+
+    def watching(network, documents):
+        seen.add(torch.backends.mkldnn.enabled)
+        return forward(network, documents)
+
+    monkeypatch.setattr(Extractor, "forward", watching)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", True)
+    train("basic", precision=precision, overrides={"trainer.cuda_device": -1})
+    assert seen == {expected}
+    assert torch.backends.mkldnn.enabled
+
+
 def test_stage_2_keeps_the_models_own_losses_and_sees_new_batches_in_extra_epochs(train):
     settings = {"token_weight": 0.3, "relevance_weight": 0.5, "target_words": 30}
     basic = train("basic", overrides={"trainer.num_epochs": 3}, **settings)
