@@ -54,7 +54,7 @@ class SingleStage(TrainerCallback):
         self._check_data()
         reuse_freed_memory()
         if isinstance(trainer.model, EncoderModel) and not needs_onednn(trainer.model.autocast()):
-            torch.backends.mkldnn.enabled = False
+            torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
         if isinstance(trainer.data_loader, TokenBudgetLoader):
             done = self.internals.updates_done_before_recovery()
             trainer.data_loader.updates_done_before_recovery = done
