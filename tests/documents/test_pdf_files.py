@@ -132,10 +132,11 @@ def test_a_word_broken_at_a_line_end(path, end, start, whole):
 def test_chinese_lines_join_without_spaces(path):
     text = "河水大约每十年淹没一次下城，市议会已经同意沿着码头修建一道防洪墙。"
     text += "县政府将承担三分之二的费用，其余部分由市里发行债券筹集。"
-    lines = column(text, width=20)
+    # PDFium drops a lone character on a line if the system font that stands in has no glyph for it.
+    lines = column(text, width=18)
     pages = [[*body, (280, 40, f"第 {n} 页", 9)] for n, body in ((1, lines[:2]), (2, lines[2:]))]
     document = convert(draw(path, *pages, font="STSong-Light"))
-    assert (document.text, document.pages) == (text, [(0, 1), (40, 2)])
+    assert (document.text, document.pages) == (text, [(0, 1), (36, 2)])
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -111,6 +111,7 @@ def test_labelled_records_train_the_same_model(qfsum, train, tmp_path):
     assert first["relevance_labels"] == [1, 0, 0, 0, 0, 0]
     assert "Sentences a document 6.00" in " ".join(output.split())
     settings = {"validation": str(FIXTURES / "news.val.jsonl"), "validations": 2}
+    settings["stage_1_share"] = None  # As on the sample data.
     run = train("dtm_title", train=str(tmp_path / "labelled.jsonl"), **settings)
     unlabelled = train("dtm_title", oracle="paper", oracle_sentences=None, graded_labels=0)
     ours, theirs = (archived_weights(each / "model.tar.gz") for each in (run, unlabelled))

@@ -78,7 +78,7 @@ def test_a_token_head_of_version_1_still_reads_the_last_layer(train, encoders, t
         for section in ("dataset_reader", "validation_dataset_reader")
     }
     settings = {"encoder": encoders["modernbert"], "token_weight": 0.1} | SHORT_RUN
-    new = train("basic", overrides=overrides, **settings) / "model.tar.gz"
+    new = train("basic", lexical=False, overrides=overrides, **settings) / "model.tar.gz"
     old = repacked(new, tmp_path, "encoder/qfsum.json", as_version_1)
     for path, reads_last in ((old, True), (new, False)):
         archive = load_archive(path)
