@@ -71,7 +71,7 @@ def _batched(
         each.reshape(batch, -1, heads, width // heads).transpose(1, 2)
         for each in (query, key, value)
     )
-    if not (query.is_cpu and query.dtype == torch.bfloat16 and key.requires_grad):
+    if not query.is_cpu or query.dtype != torch.bfloat16:
         mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
     elif mask is None and query.shape[2] >= _LONG_SEQUENCE:
         # The fused CPU kernel's bf16 backward pass is twice as slow as either of these ways.
