@@ -96,7 +96,7 @@ class TwoStages(SingleStage):
         **_: Any,
     ) -> None:
         super().on_epoch(trainer, metrics, epoch, is_primary)
-        if self.stage == 2 or epoch + 1 < self._epochs_in_stage_1():
+        if self.stage == 2 or epoch + 1 < trainer.data_loader.epochs_in_stage_1:
             return
         if is_primary:
             weights, archive = self._best_weights.absolute(), self.folder / STAGE_1_ARCHIVE

@@ -33,10 +33,11 @@ def test_a_run_scores_the_mean_of_its_best_checkpoints(qfsum, train):
     assert qfsum(*arguments)[1] == output
 
 
-def test_runs_that_differ_only_in_their_seed_make_one_row(train, dtm_run, gtm_run, tmp_path):
+def test_runs_that_differ_only_in_their_seed_make_one_row(train, gtm_run, tmp_path):
+    dtm_run = train("dtm_title", teacher_weight=None)
     runs = [
         shutil.copytree(dtm_run, tmp_path / "dtm_s13"),
-        train("dtm_title", tmp_path / "dtm_s1", seed=1),
+        train("dtm_title", tmp_path / "dtm_s1", seed=1, teacher_weight=None),
     ]
     options = {"baselines": [], "num_sentences": 1}
     pooled = compare(TRAIN, [*runs, gtm_run], against="dtm_s1", **options)
@@ -47,8 +48,8 @@ def test_runs_that_differ_only_in_their_seed_make_one_row(train, dtm_run, gtm_ru
         statistics.mean(apart[run.name]["rouge1"] for run in runs)
     )
     assert "dtm (2 seeds)" in pooled.format()
-    # GTM's config leaves λ to its callback.
-    assert [each["teacher_weight"] for each in figures.values()] == [0.1, 0.1]
+    # Neither run states its λ.
+    assert [each["teacher_weight"] for each in figures.values()] == [0.3, 0.1]
     assert apart["dtm_s1"]["rouge1_p_holm"] >= apart["dtm_s1"]["rouge1_p"]
     archives = [run / name for name in ("model.tar.gz", "stage1.tar.gz") for run in runs]
     assert group_seeds(archives) == [archives[:2], archives[2:]]
