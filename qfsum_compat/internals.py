@@ -12,6 +12,7 @@ class TrainerInternals:
         self._tracker = trainer._metric_tracker
         self.num_epochs: int = trainer._num_epochs
         self.callbacks: list[Any] = trainer._callbacks
+        self.scheduler: Any = trainer._learning_rate_scheduler
         self.has_patience: bool = self._tracker._patience is not None
         both = (trainer.data_loader, trainer._validation_data_loader)
         self.loaders: list[Any] = [loader for loader in both if loader is not None]

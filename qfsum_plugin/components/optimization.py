@@ -52,7 +52,9 @@ class StagewiseSchedule(LearningRateScheduler):
         if stages not in (1, 2):
             raise QfsumError(f"'stages' must be 1 or 2, not {stages!r}")
         self.total_steps = num_epochs * num_steps_per_epoch
-        self.stage_1_steps = (stage_1_epochs or num_epochs // stages) * num_steps_per_epoch
+        self.stages = stages
+        self.stage_1_epochs = stage_1_epochs or num_epochs // stages
+        self.stage_1_steps = self.stage_1_epochs * num_steps_per_epoch
         self.warmup = warmup
         self.decay = decay
         self.factor = factor

@@ -14,6 +14,7 @@ from allennlp.training import GradientDescentTrainer, TrainerCallback
 
 from qfsum_plugin.archives import STAGE_1_ARCHIVE, read_config
 from qfsum_plugin.components.callbacks import SingleStage
+from qfsum_plugin.components.optimization import StagewiseSchedule
 from qfsum_plugin.components.stage_1_teacher import Weights, load_teacher, teacher_scores
 from qfsum_plugin.errors import QfsumError, check_teacher_weight
 from qfsum_plugin.files import atomic
@@ -85,7 +86,14 @@ class TwoStages(SingleStage):
             raise QfsumError("'num_epochs' must be even: each stage takes half")
         if own is not None and not 0 < own < total:
             raise QfsumError(f"'stage_1_epochs' must leave each stage some of the {total} epochs")
-        return own or total // 2
+        epochs, schedule = own or total // 2, self.internals.scheduler
+        has_two_stages = isinstance(schedule, StagewiseSchedule) and schedule.stages == 2
+        if has_two_stages and schedule.stage_1_epochs != epochs:
+            raise QfsumError(
+                f"'stage_1_epochs' is {epochs} for the callback, but {schedule.stage_1_epochs} for "
+                "the learning rate's scheduler; give both the same"
+            )
+        return epochs
 
     def on_epoch(
         self,

@@ -141,6 +141,8 @@ def test_a_shorter_first_stage_leaves_the_second_as_it_was(train):
     assert recipe(read_config(taught)) == recipe(read_config(dtm))
     with pytest.raises(QfsumError, match="must leave each stage some"):
         train("dtm_title", stage_1_share=0)
+    with pytest.raises(QfsumError, match="is 2 for the callback, but 1 for"):
+        train("dtm_title", overrides={"trainer.learning_rate_scheduler.stage_1_epochs": 1})
 
 
 @pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="oneDNN does the fp32 work")
