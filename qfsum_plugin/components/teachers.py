@@ -91,15 +91,21 @@ class SalienceTeacher(Teacher):
     fit_records : How many of the first records with summaries the probe is fitted to.
     max_records : Label only the first ones, and leave the rest to the oracle.
     trust : The teacher's share of a label where there is a summary too. The oracle has the rest.
+    max_tokens : How far into a document the model reads. The oracle labels what lies beyond.
     """
 
     model: str = "facebook/bart-large-cnn"
     fit_records: int = 2000
     max_records: int | None = None
     trust: float = 0.7
+    max_tokens: int = 1024
+
+    def __post_init__(self) -> None:
+        if not 8 <= self.max_tokens <= 1024:
+            raise QfsumError(f"'max_tokens' must be from 8 to 1024, not {self.max_tokens!r}")
 
     def teach(self, read: Reading, unit: str) -> NumberedRows:
-        probe = SalienceProbe(self.model)
+        probe = SalienceProbe(self.model, self.max_tokens)
         return teach_salience(read, unit, probe, self.fit_records, self.max_records, self.trust)
 
 

@@ -139,16 +139,20 @@ class SalienceProbe(Pretrained):
     """
 
     kind = "AutoModelForSeq2SeqLM"
-    _MAX_TOKENS = 1024
+
+    def __init__(self, name: str, max_tokens: int = 1024) -> None:
+        super().__init__(name)
+        self._max_tokens = max_tokens
 
     def _features(self, documents: Sequence[Sequence[str]]) -> Iterator[np.ndarray]:
         """One row for each of a document's first units, as many as the model reads."""
         for batch in batched(documents, _DOCUMENTS[self.model.device.type], strict=False):
-            yield from (rows.astype(np.float32) for rows in self.remembered(self._describe, batch))
+            described = self.remembered(self._describe, batch, self._max_tokens)
+            yield from (rows.astype(np.float32) for rows in described)
 
-    def _describe(self, documents: Sequence[Sequence[str]]) -> list[np.ndarray]:
+    def _describe(self, documents: Sequence[Sequence[str]], max_tokens: int) -> list[np.ndarray]:
         texts = list(map(" ".join, documents))
-        batch = self.encode(texts, max_length=self._MAX_TOKENS, return_offsets_mapping=True)
+        batch = self.encode(texts, max_length=max_tokens, return_offsets_mapping=True)
         all_offsets = batch.pop("offset_mapping")
         batch.pop("token_type_ids", None)
         hidden = self.run(self.model.get_encoder(), batch).last_hidden_state.flatten(0, 1).float()

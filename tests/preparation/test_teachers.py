@@ -164,5 +164,9 @@ def test_the_probe_learns_what_its_encoder_can_see(encoder, tmp_path):
     assert (np.argmax(probe.salience(documents), axis=1) == np.argmax(labels, axis=1)).sum() >= 9
     # Several documents at once are padded, as on a GPU.
     uneven = [documents[0][:2], documents[1]]
-    for together, units in zip(probe._describe(uneven), uneven, strict=True):
-        np.testing.assert_allclose(together, probe._describe([units])[0], atol=0.05)
+    for together, units in zip(probe._describe(uneven, 99), uneven, strict=True):
+        np.testing.assert_allclose(together, probe._describe([units], 99)[0], atol=0.05)
+    # Eight tokens are [CLS], [SEP] and six more, which reach into the second unit only.
+    short = SalienceProbe(str(tmp_path), max_tokens=8)
+    short.fit([example() for _ in range(3)])
+    assert len(short.salience([["the the the the"] * 5])[0]) == 2
